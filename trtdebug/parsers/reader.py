@@ -19,10 +19,11 @@ from trtdebug.logs.sources import Source
 from trtdebug.logs.wrapping import starts_a_record
 from trtdebug.model import Event, Fact, Finding, Line, LogInfo, Note
 from trtdebug.observations import NULL_PAGE, BadAccess, GpuException, Hazard, Started, XidReport
+from trtdebug.parsers.base import Parser
 from trtdebug.parsers.dialects import stacks
 from trtdebug.parsers.records import RECORD_TRIGGER, is_a_record
 from trtdebug.parsers.registry import PARSERS
-from trtdebug.parsers.text import error_codes, messages, quotation, speakers, unrecognised
+from trtdebug.parsers.text import error_codes, mentions, messages, speakers, unrecognised
 from trtdebug.parsers.text.ranks import rank_of
 
 _EXCERPT_LINES_AFTER = 6
@@ -30,6 +31,7 @@ _EXCERPT_WIDTH = 500
 _MOST_EVENTS = 1000  # the first of them, and as many of the latest
 _FAILURES = ("error", "consequence")
 _NO_TROUBLE = ("harmless", "start", "success")
+_NOT_QUOTABLE = ("start", "context")  # a prompt begins a run, whatever was typed at it
 _MOST_OTHER_FINDINGS = 5000
 _PROGRAMS_OF_A_SHARED_JOURNAL = 5  # one service has its manager, and perhaps a script or two
 
@@ -158,32 +160,42 @@ class _Reader:
         self._scan.bulk_wanted = any(parser.wants_more for parser in self._parsers)
 
     def _read_line(self, passage: Passage, index: int, triggers: list[str]) -> None:
-        known = self._triggers
-        has_event = False
-        if RECORD_TRIGGER in triggers and is_a_record(passage.lines[index]):
-            triggers = [RECORD_TRIGGER]  # it may quote anything
-        seen = None
-        for which in sorted({which for trigger in triggers for which in known.parsers.get(trigger, ())}):
-            parser, record = self._parsers[which], passage.around(index)
-            for finding in parser.read_line(record, record.own[0]):
-                if parser.adds_to_the_catalog and isinstance(finding, Event):
-                    seen = finding.seen
-                else:
-                    has_event |= isinstance(finding, Event)
-                    self._add(finding, passage, index)
-        if has_event:
-            return
+        is_ours = RECORD_TRIGGER in triggers and is_a_record(passage.lines[index])
+        has_event, seen = False, None
+        for parser, finding in self._parse(passage, index, [RECORD_TRIGGER] if is_ours else triggers):
+            if not isinstance(finding, Event):
+                self._add(finding, passage, index)
+            elif parser.adds_to_the_catalog:
+                seen = finding.seen
+            elif is_ours or finding.role in _NOT_QUOTABLE or self._is_meant(parser, passage, index):
+                has_event = True
+                self._add(finding, passage, index)
+        if not has_event and not is_ours and (event := self._read_text(passage, index, triggers)):
+            self._add(event._replace(seen=seen), passage, index)
+
+    def _parse(self, passage: Passage, index: int, triggers: list[str]) -> Iterator[tuple[Parser, Finding]]:
+        if wanted := {which for trigger in triggers for which in self._triggers.parsers.get(trigger, ())}:
+            record = passage.around(index)
+            for parser in map(self._parsers.__getitem__, sorted(wanted)):
+                for finding in parser.read_line(record, record.own[0]):
+                    yield parser, finding
+
+    def _is_meant(self, parser: Parser, passage: Passage, index: int) -> bool:
+        own = mentions.own_words(passage.lines, index).lower()
+        return any(trigger.lower() in own for trigger in parser.line_triggers)
+
+    def _read_text(self, passage: Passage, index: int, triggers: list[str]) -> Event | None:
         line = passage.lines[index]
         event = self._match(line, triggers)
-        if event and event.role == "error" and event.identity == line:
+        if event is None or mentions.is_a_frame(passage.lines, index):
+            return None
+        if (own := mentions.own_words(passage.lines, index)) != line:
+            line, event = own, self._match(own, self._triggers.in_line(own))
+        elif event.role == "error" and event.identity == line:
             event = self._match_with_next(passage, index) or event
-        if event is None or quotation.is_code(passage, index):
-            return
-        if event.role != "harmless" and quotation.is_prose(line):
-            if not event.suspects and not event.codes:
-                return
-            event = event._replace(quoted=True)
-        self._add(event._replace(seen=seen), passage, index)
+        if event and event.role != "harmless" and mentions.is_prose(line):
+            return event._replace(quoted=True) if event.suspects or event.codes else None
+        return event
 
     def _match(self, line: str, triggers: list[str]) -> Event | None:
         spellings = [

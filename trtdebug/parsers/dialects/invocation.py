@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from trtdebug.commands import PYTHON, client_of
-from trtdebug.parsers.text.quotation import is_prose
+from trtdebug.parsers.text.mentions import is_prose
 
 _LONGEST = 3000  # the reader cuts a line that is much longer
 # Words that mean the same in any session: no variable, substitution, escape or history.

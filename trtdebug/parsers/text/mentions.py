@@ -1,0 +1,132 @@
+"""A mention is not an event: test names, commands, source code, diffs, commit titles and requests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from trtdebug.logs.passage import LINES_BEFORE
+
+_STRING = r"""(?:\b[bfru]{1,2})?(?:"(?:[^"\\]|\\.)*"|(?<!\w)'(?:[^'\\]|\\.)*')"""
+_PRINTS_OR_SEARCHES = (
+    r"(?:[zef]?grep|rg|ag|sed|awk|echo|printf|findstr|Select-String|git (?:commit|log|grep))"
+)
+_TESTS = (
+    r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:SKIPPED|XFAIL|XPASS|PASSED) (?:\[\d+\] )?\S+\.py:",  # pytest
+    r"\S+\.py::.* (?:PASSED|SKIPPED|XFAIL|XPASS)(?: [(\[].*| +\[ *\d+%\])?$|_{3,} .* _{3,}$|\s*<Function ",
+    r".* \.\.\. (?:ok|skipped .*|expected failure|ignored.*)$",  # unittest and cargo
+    r"\[ +(?:RUN|OK|SKIPPED|DISABLED) +\] |\s*(?:=== RUN|--- PASS:|--- SKIP:) |ok \d+ ",  # gtest, Go, TAP
+    r"\s*\d+/\d+ Test +#\d+: .* Passed +[\d.]+ sec|\s*Start +\d+: \S+$",  # ctest
+)
+_COMMANDS = (
+    rf"\++ (?:[\w./\[:-]+ +(?:-{{1,2}}\w|['\"])|\w+=|{_PRINTS_OR_SEARCHES} )",  # set -x
+    rf"\s*(?:Run |RUN |(?:if|while|until) |! )*{_PRINTS_OR_SEARCHES} +(?:-{{1,2}}\w|['\"])",
+    rf"""[^'"]{{0,200}}(?:[|;$#]|&&) *{_PRINTS_OR_SEARCHES} +(?:-{{1,2}}\w|['"])""",
+)
+_COMMITS = (
+    r"HEAD is now at [0-9a-f]{7}|Previous HEAD position was |Subject: |Merge (?:pull request|branch) ",
+    r"\[[\w./-]{1,100} (?:\(root-commit\) )?[0-9a-f]{7,12}\] |Commit message: ",
+    r"\s*(?:[*|-] )*(?:[0-9a-f]{7,40} (?:\(.{1,100}?\) )?)?"
+    r"(?:(?:[Ff]ix|feat|chore|docs|refactor)(?:\(\S+\))?!?: "
+    r"|(?:Fix(?:e[sd])?|Avoid|Prevent|Work ?around|Revert) (?![\w ]{0,30}failed))",
+    r"(?:[*|] )*[0-9a-f]{7,40} (?i:fix|add|handle|catch|retry|guard|remove|use|update|test|skip)\w{0,2} ",
+)
+_STATEMENT = (
+    r"raise \w|except\b.*:$|(?:el)?if \S.*[:{]$|if ?\(.*\) ?[{;]?$|assert [\w(\"']|return [\w(].*[);]$"
+    r"|(?:print|f?printf|log(?:ger|ging)?\.\w+|warnings\.warn|(?:self\.assert|EXPECT_|ASSERT_)\w+)\("
+    r"|case [\w:]+:|std::c(?:out|err) <<|#(?:define|include) |// |/\*|[~^]+$|throw [\w:]+\(|@pytest\."
+    r"|(?:with|for|while|def|class) .*[)\]\w]:$|(?:\} )?(?:else if|catch|while|switch) ?\(.*\)"
+    r"|return [\w\"'][\w.:]*;"
+    rf"""|\"\"\"|{_STRING}(?: ?: {_STRING})?,$|{_STRING}\)+[;,]?$|<< """
+    rf"|(?:[\w:*<>\[\].]+ ){{1,4}}\+?= [\w.]*[(\[{{]?{_STRING}"
+    r"|[A-Za-z_][\w:<>*& ]{0,60} = .*;$|(?!\w*(?:Error|Exception)\()[\w.:]+\(.*\);$"
+)
+# As a traceback, a compiler, a diff or `grep -n` shows a line of source.
+_MARGIN = r"\s*(?:-*> *\d+ |\d+ {2,}(?=\S)|> {3}|[+-](?![+-])|[\w./-]+\.\w{1,4}[:-](?:\d+[:-])?)?\s*"
+_SOURCE = (
+    f"{_MARGIN}(?:{_STATEMENT})",
+    r"\s+\d+ \| {2,}\S| {2,}\d+ \| \S|\s+\|[ ~^|]*$",  # a compiler's excerpt
+    r"@@ -\d+(?:,\d+)? \+\d|diff --git |(?:---|\+\+\+) [ab]/",
+    r"[\s\u2502]*[\u251c\u2514]\u2500+ \w+(?:$|: <)|\s*\d+ -> [A-Z_]+$",  # the members of an enum
+)
+_WHOLE_LINE = "|".join((*_TESTS, *_COMMANDS, *_COMMITS, *_SOURCE))
+_TEST_ID = r"(?<=\.py::)[\w:]+(?:\[.*?\](?= - | [A-Z]{4}| ?$))?"
+_SOMEONES_TEXT = (
+    r"(?i:(?:\b|_)(?:prompts?|question|content|query|instruction|completion|generated.text|title|pattern)"
+    r"|\b(?:text|answer|(?:search|look|grepp|check|scann|wait)ing (?:\w+ ){0,3}for))"
+    rf"""['"]? ?[:=]? ?\[?(?:{_STRING}|["'].*)"""
+)
+_FRAME = r'\s*File ".*", line \d+'
+_STACK_FRAME = (
+    r"\s*(?:=+ +(?:Host|Device) Frame:|frame #\d+: |@ +0x[0-9a-f]+ |#\d+ +0x[0-9a-f]+ in "
+    r"|at [\w$.]+\([\w. :]+\)$)"
+)
+# vLLM and PyTorch log a traceback line by line.
+_LOGGER = r"^(?:(?:ERROR|WARNING|INFO) [\d:. -]+\[?|[IWE]\d{4} [\d:. ]+)[\w./]+:\d+\] "
+_LOOKS_LIKE_CODE = (
+    rf"\s*(?:{_STATEMENT}|import \w|from [\w.]+ import |(?:try|else):$|[)\]}}{{]+[;,]?$|\w+ = \S)"
+)
+_PROSE = (
+    r"(?:^|[ ,(])(?:I'(?:m|ve|d)|I (?:am|have|had|got|get|was|think|tried|also|keep|see|ran|run|use|do|did)"
+    r"|[Mm]y|[Aa]nyone|[Aa]ny ideas?|[Tt]hanks|Hi|Hello|(?:[Hh]ave|[Cc]ould|[Cc]an) you"
+    r"|[Ww]e(?:'re| get| got| see| saw| hit))\b(?![-_./=:]\w)"
+)
+_LOG_START = (
+    r"\s*(?:[\[(=<]|\d|[IWEF]\d{4} |[\w.]+(?:Error|Exception|Warning): |(?:ERROR|WARNING|Error|Warning)\b)"
+)
+
+
+def own_words(lines: Sequence[str], index: int) -> str:
+    """Return what the line reports itself: all of it, a part, or nothing."""
+    line = lines[index]
+    bare = without_logger(line)
+    if re.match(_WHOLE_LINE, bare) or _is_in_a_listing(lines, index):
+        return ""
+    if ".py::" in line:
+        line = re.sub(_TEST_ID, "test", line)
+    return re.sub(_SOMEONES_TEXT, "", line) if "'" in line or '"' in line else line
+
+
+def is_a_frame(lines: Sequence[str], index: int) -> bool:
+    """Tell whether the line is a frame of a stack, or the source that a traceback shows under one."""
+    line = without_logger(lines[index])
+    if index and line.startswith("    ") and re.match(_FRAME, without_logger(lines[index - 1])):
+        return True
+    return bool(re.match(_FRAME, line) or re.match(_STACK_FRAME, line))
+
+
+def is_prose(line: str) -> bool:
+    """Tell whether a person wrote the line."""
+    return not re.match(_LOG_START, line) and bool(re.search(_PROSE, line) or re.match(r"#{1,4} [A-Z]", line))
+
+
+def without_logger(line: str) -> str:
+    return re.sub(_LOGGER, "", line)
+
+
+def _is_in_a_listing(lines: Sequence[str], index: int) -> bool:
+    """Some lines are known only by their neighbours: a diff's, a commit's message, and comments."""
+    line = lines[index]
+    if line[:1] not in " \t+-#*\"'":
+        return False
+    before = lines[max(index - LINES_BEFORE, 0) : index]
+    margin = "    " if line.startswith("    ") else None
+    for earlier in reversed(before):
+        if line[0] in " +-" and re.match(r"@@ -\d", earlier):
+            return True
+        if margin and re.match(r"commit [0-9a-f]{7}|(?:Author|Date): ", earlier):
+            return True
+        if earlier[:1] not in " +-":
+            break
+    if line[0] in "+-" and sum(bool(re.match(r"[+-](?:\s{2}|$)", each)) for each in before[-4:]) >= 3:
+        return True
+    if not re.match(r"""\s*(?:# |\* |["'])""", line):
+        return _leaves_a_docstring_open(before)
+    near = (*before[-3:], *lines[index + 1 : index + 4])
+    return any(re.match(_LOOKS_LIKE_CODE, each) for each in near)
+
+
+def _leaves_a_docstring_open(before: Sequence[str]) -> bool:
+    quotes = [(head, line) for head, line in pairwise(before) if '"""' in line]
+    return any(head.endswith(":") and line.count('"""') == 1 for head, line in quotes[-1:])
