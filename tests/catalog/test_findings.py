@@ -31,7 +31,7 @@ def test_every_key_in_the_code_has_its_words():
 
 def test_a_new_detail_reaches_the_text_report():
     event = Event("error", "it broke", details={"warp_lane": "seventeen"})
-    assert "warp lane  seventeen" in trtdebug.render(trtdebug.diagnose(findings=[event]))
+    assert "warp lane  seventeen" in trtdebug.render(trtdebug.diagnose(findings=[event]), verbose=True)
 
 
 def test_no_cause_is_spelt_out_in_code():

@@ -162,7 +162,7 @@ def test_a_bundle_keeps_what_this_machine_added(diagnose, monkeypatch):
 
     monkeypatch.setattr("trtdebug.probe.machine.findings.machine_findings", lambda: [Fact("gpu", "Tesla T4")])
     diagnose("run.log", "--this-machine", "-o", "report.zip")
-    status, out, err = diagnose("report.zip", "--fail-on", "fault")
+    status, out, err = diagnose("report.zip", "--fail-on", "fault", "--verbose")
     assert (status, "GPU Tesla T4" in out) == (1, True)
     assert "its sender's report" in err
 

@@ -18,7 +18,7 @@ def on(gpu, text, **facts):
 def test_a_gpu_that_the_log_names_is_not_asked_for():
     assert on("Tesla T4", NO_CODE).incidents[0].next_step == "trtdebug inspect YOUR_BINARY --gpu sm_75"
     both_known = on("Tesla T4", NO_CODE, architectures="sm_86")
-    assert both_known.incidents[0].next_step == "trtdebug explain arch-mismatch"
+    assert both_known.incidents[0].next_step == ""
     assert trtdebug.diagnose(text=NO_CODE).incidents[0].next_step.startswith("nvidia-smi")
 
 
@@ -43,7 +43,7 @@ def test_racecheck_is_not_advised_for_a_race_between_host_threads():
     (incident,) = trtdebug.diagnose(text=text).incidents
     assert (incident.causes[0].id, incident.next_step) == (
         "race-condition",
-        "trtdebug explain race-condition",
+        "",
     )
 
 
@@ -71,7 +71,7 @@ def test_a_framework_with_no_code_for_the_gpu_is_sent_to_doctor():
     ("facts", "step"),
     [
         ({"driver": "580.65"}, "CUDA_LOG_FILE=stderr YOUR_COMMAND"),
-        ({"driver": "535.54"}, "trtdebug explain launch-config"),
+        ({"driver": "535.54"}, ""),
         ({"os": "Windows 11"}, "$env:CUDA_LOG_FILE='stderr'; YOUR_COMMAND"),
         ({"os": "Windows 11 WSL2"}, "CUDA_LOG_FILE=stderr YOUR_COMMAND"),
     ],
@@ -95,16 +95,23 @@ def test_a_dmesg_that_was_given_is_not_asked_for(tmp_path):
     dmesg.write_text("[ 100.123456] Out of memory: Killed process 42 (python) total-vm:100kB\n")
     assert "dmesg" in trtdebug.diagnose(text="Killed\n").incidents[0].next_step
     both = trtdebug.diagnose(dmesg, text="Killed\n")
-    assert both.incidents[0].next_step == "trtdebug explain host-out-of-memory"
+    assert both.incidents[0].next_step == ""
 
 
-def test_a_teams_own_cause_is_explained_with_its_catalog(tmp_path):
-    (tmp_path / "seat.toml").write_text(
-        'title = "no seat"\ngroup = "Ours"\nabout = "x"\n[[fixes]]\ntext = "Free one."\n[[messages]]\n'
-        'match = ["licence seat was refused"]\nsummary = "refused"\nconfidence = "confirmed"\n'
+def test_nothing_is_next_once_the_fault_is_named_and_its_fix_given():
+    (incident,) = trtdebug.diagnose(
+        text="Version tag does not match. Note: Current Version: 236, Serialized Engine Version: 232"
+    ).incidents
+    assert (incident.causes[0].confidence, incident.next_step) == ("confirmed", "")
+
+
+def test_the_command_that_was_just_run_is_not_next():
+    error = "torch.distributed.DistBackendError: NCCL error, unhandled system error\n"
+    plain, debugged = (
+        trtdebug.diagnose(text=f"me@box:~$ {setting}python train.py\n{error}").incidents[0].next_step
+        for setting in ("", "NCCL_DEBUG=INFO ")
     )
-    (incident,) = trtdebug.diagnose(text="licence seat was refused\n", catalog=tmp_path).incidents
-    assert incident.next_step == "trtdebug explain seat --catalog YOUR_CATALOG"
+    assert (plain, debugged) == ("NCCL_DEBUG=INFO python train.py", "")
 
 
 def test_a_linux_backtrace_is_no_sign_of_windows():

@@ -73,14 +73,41 @@ def test_text_has_the_verdict_the_line_the_cause_and_what_to_type(diagnosis):
         "  why   the FP32 run passed (line 8)\n"
         "  fix   Size each buffer from the network.\n"
         "        trtdebug inspect model.engine --load\n"
-        "  see   trtdebug repro calibration-buffer\n"
         "also possible: batch-size-mismatch\n"
         "\n"
         "next: trtdebug run -- ./sample_int8 googlenet\n"
-        "\n"
-        "environment: TensorRT 5.0.2.6\n"
-        "missing: CUDA, GPU, driver\n"
     )
+
+
+def test_verbose_text_adds_the_rest(diagnosis, incident):
+    fault = incident(details={"address": "0x7f00"}, notes=(Note("Error 11 is old."),))
+    found = diagnosis(fault, notes=(Note("Harmless: a warning", "putty.log", 3),))
+    rest = ("trtdebug repro", "0x7f00", "Error 11 is old", "Harmless", "TensorRT 5.0.2.6", "missing: CUDA")
+    assert [part for part in rest if part in render(found)] == []
+    assert [part for part in rest if part not in render(found, verbose=True)] == []
+
+
+def test_the_users_own_lines_stand_under_the_verdict(diagnosis, incident):
+    details = {
+        "allocated": "app.cpp:30   cudaMalloc(&dOut, outBytes);",
+        "raised": "run.py:7   sync()",
+        "called": "app.cpp:44   ctx->enqueueV3(s);",
+        "layer": "conv1",
+    }
+    found = diagnosis(incident(details=details))
+    assert render(found).splitlines()[1:5] == [
+        "  layer      conv1",
+        "  called     app.cpp:44   ctx->enqueueV3(s);",
+        "  allocated  app.cpp:30   cudaMalloc(&dOut, outBytes);",
+        "",
+    ]
+    assert render(found, verbose=True).count("enqueueV3") == 1
+
+
+def test_a_further_fault_takes_one_line(diagnosis, incident):
+    root = Event("error", "it broke", file="putty.log", line=40, text="broken")
+    text = render(diagnosis(incident(), incident(summary="it broke", root=root)))
+    assert text.endswith("googlenet\n\nalso: it broke (line 40) [buffer-too-small]\n")
 
 
 def test_a_terminal_gets_colour_and_wrapped_prose_but_whole_commands(diagnosis):
@@ -235,6 +262,6 @@ def test_backticks_in_our_prose_become_code(diagnosis, incident):
 
 @pytest.mark.parametrize(("status", "words"), [(139, "exited with status 139"), (-11, "died of signal 11")])
 def test_a_run_shows_how_it_ended_and_its_exact_command(diagnosis, status, words):
-    text = render(diagnosis(run=RUN._replace(program_exit=status)))
+    text = render(diagnosis(run=RUN._replace(program_exit=status)), verbose=True)
     assert f"run: the program {words} after 1.2 s (tool: memcheck)" in text
     assert "CUDA_LOG_FILE=stderr compute-sanitizer './my app'" in text

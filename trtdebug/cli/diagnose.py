@@ -30,6 +30,7 @@ def command(
     out: output.Output = None,
     redact: output.Redact = None,
     template: output.Template = None,
+    verbose: output.Verbose = False,
     encoding: output.Encoding = "utf-8",
     catalog: output.Catalog = None,
     this_machine: Annotated[
@@ -40,7 +41,7 @@ def command(
 ) -> None:
     """Find a log's root error, its causes and their fixes."""
     paths = _distinct([*(log or ()), *(files or ())]) or [_pipe()]
-    to = output.destination(format, out, redact, template, inputs=paths)
+    to = output.destination(format, out, redact, template, inputs=paths, verbose=verbose)
     nothing_added = len(paths) == 1 and not catalog and not this_machine
     verdict = _show_saved_report(paths[0], to) if nothing_added else None
     output.exit_on(verdict or _diagnose(paths, to, encoding, catalog, this_machine), fail_on)

@@ -25,10 +25,12 @@ def command(
     out: output.Output = None,
     redact: output.Redact = None,
     template: output.Template = None,
+    verbose: output.Verbose = False,
     fail_on: output.FailOn = "",
     catalog: output.Catalog = None,
 ) -> None:
     """Check this machine's driver, GPUs, libraries and tools."""
+    from trtdebug.diagnosis.advice import without_step
     from trtdebug.model import observed
     from trtdebug.pipeline import diagnose
     from trtdebug.probe.machine.collecting import collector_script, survey_machine
@@ -38,8 +40,9 @@ def command(
             raise InputError("--script takes no other option: it prints the script, to redirect or pipe")
         sys.stdout.buffer.write(collector_script().encode())  # line feeds alone, on Windows too
         return
-    to = output.destination(format, out, redact, template)
+    to = output.destination(format, out, redact, template, verbose=verbose)
     diagnosis = diagnose(findings=[observed(survey_machine(python))], catalog=catalog)
+    diagnosis = without_step(diagnosis, "trtdebug doctor")
     unjudged = "no conflict was found, but the test kernel did not run"
     summary = unjudged if diagnosis.verdict == "unknown" else diagnosis.summary
     output.emit(replace(diagnosis, summary=summary, collect=()), to)

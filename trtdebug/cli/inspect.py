@@ -40,10 +40,12 @@ def command(
     out: output.Output = None,
     redact: output.Redact = None,
     template: output.Template = None,
+    verbose: output.Verbose = False,
     fail_on: output.FailOn = "",
     catalog: output.Catalog = None,
 ) -> None:
     """Check an engine or a binary against a GPU, and size an engine's buffers."""
+    from trtdebug.diagnosis.advice import without_step
     from trtdebug.model import observed
     from trtdebug.pipeline import diagnose
     from trtdebug.probe.engine.loading import LoadOptions, parse_shapes
@@ -51,10 +53,11 @@ def command(
 
     if (batch or shape or plugin) and not load:
         raise InputError("--batch, --shape and --plugin need --load, which runs code from the engine")
-    to = output.destination(format, out, redact, template, inputs=[file, *(plugin or ())])
+    to = output.destination(format, out, redact, template, inputs=[file, *(plugin or ())], verbose=verbose)
     options = LoadOptions(batch, parse_shapes(shape or ()), plugin or ()) if load else None
     found = inspect_file(file, gpu, options, python)
     diagnosis = diagnose(text=found.log or None, name="TensorRT", findings=[observed(found)], catalog=catalog)
+    diagnosis = without_step(diagnosis, "trtdebug inspect")
     unjudged = f"{file.name} was read, but cannot be judged"
     summary = unjudged if diagnosis.verdict == "unknown" else diagnosis.summary
     output.emit(replace(diagnosis, summary=summary, missing=(), collect=()), to)

@@ -67,6 +67,9 @@ Redact = Annotated[
 Template = Annotated[
     Path | None, typer.Option("--template", metavar="FILE", help="Render with your own Jinja2 template.")
 ]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="In text, add every fix, detail, note and version.")
+]
 FailOn = Annotated[
     str,
     typer.Option(
@@ -92,11 +95,14 @@ def destination(
     template: Path | None = None,
     *,
     inputs: Iterable[str | Path] = (),
+    verbose: bool = False,
 ) -> "Destination":
     """Check the options before the work starts. The report will never replace one of `inputs`."""
     from trtdebug.report.destination import choose
 
-    return choose(format.value if format else None, output, redact, template, inputs)
+    return choose(format.value if format else None, output, redact, template, inputs)._replace(
+        verbose=verbose
+    )
 
 
 def emit(diagnosis: "Diagnosis", to: "Destination", *, logs: "Sequence[LogCopy]" = ()) -> None:

@@ -38,11 +38,12 @@ def command(
     out: output.Output = None,
     redact: output.Redact = None,
     template: output.Template = None,
+    verbose: output.Verbose = False,
 ) -> None:
     """Make a known fault happen, diagnose it, and show that the fix cures it."""
     from trtdebug.scenarios.harness import documents, library
 
-    to = output.destination(format, out, redact, template)
+    to = output.destination(format, out, redact, template, verbose=verbose)
     if sum(map(bool, (name, list_them, everything))) > 1:
         raise InputError("give one of NAME, --list and --all")
     if recorded and record:

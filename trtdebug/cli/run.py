@@ -53,6 +53,7 @@ def command(
     out: output.Output = None,
     redact: output.Redact = None,
     template: output.Template = None,
+    verbose: output.Verbose = False,
     catalog: output.Catalog = None,
 ) -> None:
     """Run a program under the right checker, and diagnose the result."""
@@ -61,7 +62,7 @@ def command(
 
     words = program or []
     kept = [word for word in words if os.path.isfile(word)] + ([str(save_log)] if save_log else [])
-    to = output.destination(format, out, redact, template, inputs=kept)
+    to = output.destination(format, out, redact, template, inputs=kept, verbose=verbose)
     if save_log and out and os.path.realpath(save_log) == os.path.realpath(out):
         raise InputError(f"the report would replace the log, {save_log}; give them different names")
     with interruptions():  # a second signal must not cost the report
@@ -92,7 +93,7 @@ def _report(diagnosis: "Diagnosis", to: "Destination") -> None:
     beside = Path(f"{diagnosis.run.log}.report.txt")
     with suppress(OSError, TrtdebugError):
         beside.touch(0o600)
-        output.emit(diagnosis, output.destination(output=beside))
+        output.emit(diagnosis, output.destination(output=beside, verbose=True))
     try:
         output.emit(diagnosis, to)
         sys.stdout.flush()

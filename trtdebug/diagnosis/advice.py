@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
-from trtdebug.catalog import store
 from trtdebug.catalog.causes import Fix
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.ranking import Candidate
-from trtdebug.model import RankedCause, Step
+from trtdebug.model import Diagnosis, RankedCause, Step
 
 _MOST_FIXES = 3
 _RUN_IT = "trtdebug run -- {command=YOUR_COMMAND}"
@@ -28,15 +28,31 @@ def advise(candidate: Candidate, circumstances: Circumstances) -> RankedCause:
 
 
 def next_step(causes: Sequence[RankedCause], circumstances: Circumstances, *, already_checked: bool) -> str:
-    """Return the one command that would decide, or once it is decided, the one that says more."""
-    if not causes:
-        return circumstances.fill(_RUN_IT, shell=True) or _RUN_IT
-    best = causes[0]
-    runs_again = best.confirm.code.startswith("trtdebug run")
-    if best.confidence == "confirmed" or not best.confirm.code or (already_checked and runs_again):
-        is_users_own = best.id not in store.documents("causes")
-        return f"trtdebug explain {best.id}" + " --catalog YOUR_CATALOG" * is_users_own
-    return best.confirm.code
+    """Return the one command that would decide. There is none once the fault is named and its fix given."""
+    if causes and causes[0].confidence == "confirmed":
+        return ""
+    is_open = not causes or causes[0].confidence == "possible"
+    steps = [cause.confirm.code for cause in (causes if is_open else causes[:1])]
+    steps += [] if causes else [circumstances.fill(_RUN_IT, shell=True) or ""]
+    news = (step for step in steps if step and not _was_tried(step, circumstances, already_checked))
+    return next(news, "")
+
+
+def without_step(diagnosis: Diagnosis, command: str) -> Diagnosis:
+    """Return a command's own diagnosis, in which no incident sends the user back to that command."""
+    incidents = (
+        replace(each, next_step="") if each.next_step.startswith(command) else each
+        for each in diagnosis.incidents
+    )
+    return replace(diagnosis, incidents=tuple(incidents))
+
+
+def _was_tried(step: str, circumstances: Circumstances, already_checked: bool) -> bool:
+    if step.startswith("trtdebug run"):
+        return already_checked
+    command = circumstances.values.get("command", "")
+    adds_a_setting = re.match(r"[A-Z_]+=", step)
+    return command.startswith(step) or bool(adds_a_setting and f" {adds_a_setting[0]}" in f" {command}")
 
 
 def _suited(fixes: Iterable[Fix], circumstances: Circumstances) -> Iterator[Step]:

@@ -47,7 +47,7 @@ def fitted_to_the_run(incident: Incident, chain: Chain) -> Incident:
         return replace(incident, next_step=_again(chain.run, "gdb"))
     if incident.causes and started.tool not in _LOCATE_A_FAULT:
         return replace(incident, next_step=_again(chain.run, "memcheck"))
-    return replace(incident, next_step=f"trtdebug explain {incident.causes[0].id}" if incident.causes else "")
+    return replace(incident, next_step="")
 
 
 def _again(run: Run, tool: str) -> str:

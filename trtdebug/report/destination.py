@@ -36,6 +36,7 @@ class Destination(NamedTuple):
     colour: bool = False
     width: int | None = None  # of the terminal; text for a file or a pipe is not wrapped
     owner_only: bool = False  # no other user may read the file
+    verbose: bool = False  # text gives everything, as the other formats always do
 
 
 def choose(

@@ -27,11 +27,19 @@ _FACT_LABELS = {
 }
 # These details come first, in this order.
 _DETAILS = (
-    *("exception", "kernel", "function", "source", "source_line", "backtrace", "call"),
+    *("called", "launched", "raised", "allocated", "freed"),
+    *("exception", "kernel", "layer", "function", "source", "source_line", "backtrace", "call"),
     *("caller", "called_at", "call_line"),
     *("grid", "block", "thread", "tensor", "address"),
     *("address_range", "access_size", "allocation_base", "allocation_size", "needed"),
     *("host", "rank", "process", "pid", "time"),
+)
+# The lines under the verdict: each label, and the details that it joins.
+_OWN_CODE = (
+    *((name, (name,)) for name in ("kernel", "layer")),
+    ("source", ("source", "source_line")),
+    ("called", ("called_at", "call_line")),
+    *((name, (name,)) for name in ("called", "launched", "raised", "allocated", "freed")),
 )
 _SIZES = ("access_size", "allocation_size", "needed")
 # Where two rules find the same text, the kind that comes first here names it.
@@ -141,6 +149,26 @@ def readings(incident: Data) -> list[tuple[str, str]]:
     return [("or" if index else "error code", _code(reading)) for index, reading in enumerate(found)]
 
 
+def own_code(incident: Data) -> list[tuple[str, str]]:
+    """Return the kernel, its layer and the user's own lines, labelled."""
+    known = incident["details"]
+    rows = {
+        name: "   ".join(known[part] for part in parts if known.get(part))
+        for name, parts in _OWN_CODE
+        if known.get(parts[0])
+    }
+    if {"called", "launched", "source"} & rows.keys():  # a traceback shows only where it was noticed
+        rows.pop("raised", None)
+    return list(rows.items())
+
+
+def in_one_line(incident: Data, beside: Data) -> str:
+    """Return a further incident's summary, its place and its cause."""
+    event = incident["root"] or incident["observation"]
+    causes = (f" [{each['id']}]" for each in incident["causes"][:1] if each["confidence"] != "possible")
+    return remark(event | {"note": incident["summary"]}, beside) + "".join(causes)
+
+
 def details(incident: Data, brief: bool = False) -> list[tuple[str, str]]:
     """Return the incident's kernel, addresses, sizes and process, labelled; if `brief`, only the news."""
     known = incident["details"]
@@ -154,7 +182,8 @@ def details(incident: Data, brief: bool = False) -> list[tuple[str, str]]:
     # `seconds` repeats `time`, for programs.
     others = [name for name in known if name not in (*_DETAILS, "seconds") and known[name] not in said]
     if brief:
-        idle = () if "rank" in known else ("host", "pid", "time")
+        idle = [part for _, parts in _OWN_CODE for part in parts]
+        idle += () if "rank" in known else ("host", "pid", "time")
         known = {
             name: value
             for name, value in known.items()
@@ -223,8 +252,10 @@ FILTERS = (
     credit,
     details,
     few,
+    in_one_line,
     label,
     outcome,
+    own_code,
     place,
     readings,
     remark,

@@ -23,7 +23,12 @@ PathName = str | os.PathLike[str]
 
 
 def render(
-    diagnosis: Diagnosis, format: Format = "text", *, redact: bool = True, template: PathName | None = None
+    diagnosis: Diagnosis,
+    format: Format = "text",
+    *,
+    redact: bool = True,
+    template: PathName | None = None,
+    verbose: bool = False,
 ) -> str:
     """Return the report, as `--format` would print it."""
     if format not in get_args(Format):
@@ -31,7 +36,8 @@ def render(
     data = diagnosis_data(diagnosis)
     if redact:
         data = _redacted(data, _redactor(logs_of(diagnosis)))
-    return render_document("report", data, Destination(format, template=Path(template) if template else None))
+    to = Destination(format, template=Path(template) if template else None, verbose=verbose)
+    return render_document("report", data, to)
 
 
 def write_report(

@@ -37,7 +37,13 @@ def render_document(name: str, data: Data, to: Destination, *, fit: bool = True)
 
     def render(content: Data) -> str:
         return render_template(
-            name, content, to.format, template=to.template, colour=to.colour, width=to.width
+            name,
+            content,
+            to.format,
+            template=to.template,
+            colour=to.colour,
+            width=to.width,
+            verbose=to.verbose,
         )
 
     data = map_strings(data, lambda _, text: printable(text))

@@ -65,9 +65,10 @@ def render_template(
     template: Path | None = None,
     colour: bool = False,
     width: int | None = None,
+    verbose: bool = False,
 ) -> str:
     """Render the built-in document `name`, or the user's `template`, with the escaping of `format`."""
-    environment = _environment(format, colour, width)
+    environment = _environment(format, colour, width, verbose)
     if template:
         return _render_own(template, environment, data)
     file = f"{name}.{_SUFFIXES[format]}.j2"
@@ -99,7 +100,7 @@ def _failed_line(error: Exception) -> str:
 
 
 @cache
-def _environment(format: str, colour: bool, width: int | None) -> jinja2.Environment:
+def _environment(format: str, colour: bool, width: int | None, verbose: bool) -> jinja2.Environment:
     markdown = format in ("markdown", "reply")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(BUILT_IN),
@@ -114,6 +115,7 @@ def _environment(format: str, colour: bool, width: int | None) -> jinja2.Environ
     environment.filters.update(_by_name(*phrases.FILTERS, *layout.FILTERS, *issue_form.FILTERS))
     environment.filters.update(counted=phrases.count, quote=shlex.quote)
     environment.filters.update(_terminal_filters(colour and format == "text", width))
+    environment.globals["is_verbose"] = lambda: verbose
     if markdown:
         environment.filters["code"] = lambda text: Markup(escaping.markdown_code(str(text)))
         environment.filters["fence"] = lambda *given: Markup(escaping.markdown_fence(*given))

@@ -20,6 +20,11 @@ def in_two_parts(cause: Data) -> tuple[Data, Data]:
     )
 
 
+def has_a_root_error(report: Data) -> bool:
+    """Tell whether one error is the story. Otherwise it is in the tables, the notes and what was checked."""
+    return any(each["verdict"] == "fault" and each["root"] for each in report["incidents"][:1])
+
+
 def excerpts(incident: Data) -> list[Data]:
     """Merge the lines around an incident's events into one listing a file, in order, with gaps marked."""
     files: dict[str, dict[int, tuple[str, str]]] = {}
@@ -68,4 +73,4 @@ def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
     return ["  ".join(cell.ljust(widths[i]) for i, cell in enumerate(row)).rstrip() for row in cells]
 
 
-FILTERS = (aligned, excerpts, in_two_parts, listing)
+FILTERS = (aligned, excerpts, has_a_root_error, in_two_parts, listing)
