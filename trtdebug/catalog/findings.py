@@ -5,10 +5,11 @@ A key is FILE.NAME. A misspelt key, or a blank with no value, raises KeyError.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from trtdebug.catalog import store
-from trtdebug.model import Step, Suspect
+from trtdebug.model import Step, Suspect, Table
 
 
 def say(key: str, **values: object) -> str:
@@ -35,6 +36,13 @@ def own_fix(key: str) -> str:
 def remedy(name: str, /, **values: object) -> Step:
     """Return a fix of remedy.toml."""
     return Step(*(part.format(**values) for part in _entry(f"remedy.{name}")))
+
+
+def table(key: str, rows: Iterable[tuple[str, ...]] = (), **values: object) -> Table:
+    """Return a table. Its entry is a list: the title, the columns, then any rows that it always has."""
+    title, *lines = _entry(key)
+    columns, *own = (tuple(cell.format(**values) for cell in line) for line in lines)
+    return Table(title.format(**values), columns, (*own, *rows))
 
 
 def _entry(key: str) -> Any:

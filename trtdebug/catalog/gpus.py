@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from trtdebug.catalog.findings import say
 from trtdebug.catalog.store import documents
 from trtdebug.model.measurements import Flag
 
@@ -135,10 +136,12 @@ def clock_reasons(mask: int) -> list[Flag]:
 def span(versions: tuple[str, ...]) -> str:
     """Word a range of supporting versions."""
     if not versions:
-        return "unknown"
+        return say("conflict.span-unknown")
     if len(versions) == 1:
-        return f"{versions[0]} and later"
-    return " to ".join(versions) if versions[0] else f"up to {versions[1]}"
+        return say("conflict.span-from", first=versions[0])
+    return say(
+        "conflict.span-between" if versions[0] else "conflict.span-until", first=versions[0], last=versions[1]
+    )
 
 
 def _table() -> dict[str, dict[str, Any]]:

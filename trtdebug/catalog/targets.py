@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trtdebug import cause_ids
+from trtdebug.catalog.findings import say
 from trtdebug.catalog.gpus import Capability, Gpu
-from trtdebug.catalog.versions import Conflict, Version, dotted
+from trtdebug.catalog.versions import Conflict, Version, conflict, dotted
 
 # Thor was 10.1 until CUDA 13.
 _TEGRA = frozenset(((3, 2), (5, 3), (6, 2), (7, 2), (8, 7), (10, 1), (11, 0)))
@@ -62,21 +62,17 @@ def targets_against_gpu(who: str, targets: Iterable[Target], gpu: Gpu) -> Confli
     capability = gpu.compute_capability
     if not targets or any(target.runs_on(capability) for target in targets):
         return None
-    reasons = [f"{who} has no code for the {gpu.label}, only {listed(targets)}"]
     older = [target for target in targets if target.capability < capability]
     near = [target for target in older if target.capability[0] == capability[0] and not target.suffix]
+    reasons = []
     if near:
-        names = " and ".join(map(str, near))
-        reasons.append(
-            f"desktop {names} code does not run on a Jetson before Orin; this one needs exactly sm_{gpu.sm}"
-            if gpu.jetson
-            else f"{names} code is for Jetson alone"
-        )
+        reasons.append("conflict.desktop-on-old-jetson" if gpu.jetson else "conflict.jetson-on-desktop")
     if any(target.suffix for target in older):
-        reasons.append("a target that ends in a runs on that GPU alone, and one in f on its family alone")
+        reasons.append("conflict.tied-target")
     if older and not any(target.ptx for target in targets):
-        reasons.append("there is no PTX to compile for a newer GPU")
-    return Conflict(cause_ids.ARCH_MISMATCH, "; ".join(reasons))
+        reasons.append("conflict.no-ptx")
+    clauses = "".join(say(reason, near=" and ".join(map(str, near)), gpu=gpu) for reason in reasons)
+    return conflict("conflict.no-code", who=who, gpu=gpu, targets=listed(targets), clauses=clauses)
 
 
 def desktop_code_on_jetson(who: str, targets: Iterable[Target], gpu: Gpu, cuda: Version) -> Conflict | None:
@@ -85,15 +81,4 @@ def desktop_code_on_jetson(who: str, targets: Iterable[Target], gpu: Gpu, cuda: 
     if not usable or not all(target.is_unsupported_on(gpu.compute_capability, cuda) for target in usable):
         return None
     since = dotted(_FIRST_CUDA_WITH_ORIN_AS_A_SERVER)
-    text = f"{who} has desktop code ({listed(usable)}), which the {gpu.label} supports only from CUDA {since}"
-    return Conflict(cause_ids.ARCH_MISMATCH, text, certain=False)
-
-
-def settings_for(gpu: Gpu) -> tuple[tuple[str, str], ...]:
-    """Return what to add to each kind of build, to get machine code for a GPU."""
-    return (
-        ("nvcc", gpu.gencode),
-        ("CMake", f"-DCMAKE_CUDA_ARCHITECTURES={gpu.sm}"),
-        ("Caffe's Makefile.config", f"CUDA_ARCH += {gpu.gencode}"),
-        ("PyTorch and its extensions", f'TORCH_CUDA_ARCH_LIST="{gpu.dotted}"'),
-    )
+    return conflict("conflict.desktop-code", who=who, gpu=gpu, targets=listed(usable), since=since)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from trtdebug import cause_ids
+from trtdebug.catalog.findings import say, suspects
 from trtdebug.catalog.gpus import Gpu, by_capability, span
 from trtdebug.catalog.store import documents
 
@@ -25,7 +25,13 @@ class Conflict(NamedTuple):
 
     cause: str
     text: str
-    certain: bool = True
+    certain: bool
+
+
+def conflict(key: str, **values: object) -> Conflict:
+    """Return a finding of conflict.toml."""
+    (suspect,) = suspects(key)
+    return Conflict(suspect.cause, say(key, **values), suspect.confidence != "possible")
 
 
 def parse_version(text: str | None) -> Version:
@@ -95,7 +101,9 @@ def jetpack_for(l4t: Version) -> str | None:
 def needs_driver(cuda: Version) -> str:
     """Word the driver that a CUDA release needs."""
     branch = driver_for(cuda)
-    return f"a driver for CUDA {dotted(cuda[:2])}" + (f" ({branch} or later)" if branch else "")
+    return say(
+        "conflict.driver-from-branch" if branch else "conflict.driver", cuda=dotted(cuda[:2]), branch=branch
+    )
 
 
 def cuda_against_driver(who: str, cuda: Version, served: Version) -> Conflict | None:
@@ -105,44 +113,36 @@ def cuda_against_driver(who: str, cuda: Version, served: Version) -> Conflict | 
     needed = (cuda[0], 0) if cuda[0] >= _FIRST_WITH_MINOR_COMPATIBILITY else cuda[:2]
     if (*served, 0)[:2] >= needed:
         return None
-    return Conflict(
-        cause_ids.DRIVER_TOO_OLD,
-        f"{who} needs {needs_driver(needed)}, and this one serves CUDA {dotted(served)}",
-    )
+    return conflict("conflict.cuda-needs-driver", who=who, driver=needs_driver(needed), served=dotted(served))
 
 
 def ptx_against_driver(who: str, cuda: Version, served: Version) -> Conflict | None:
     """Check a newer minor version of CUDA, whose machine code runs on the driver and whose PTX does not."""
     if len(cuda) < 2 or len(served) < 2 or cuda[0] != served[0] or cuda[1] <= served[1]:
         return None
-    text = f"PTX from {who} needs {needs_driver(cuda)}, and this one serves CUDA {dotted(served)}"
-    return Conflict(cause_ids.DRIVER_TOO_OLD, text, certain=False)
+    return conflict("conflict.ptx-needs-driver", who=who, driver=needs_driver(cuda), served=dotted(served))
 
 
 def cuda_against_gpu(who: str, cuda: Version, gpu: Gpu) -> Conflict | None:
     """Check something built with `cuda` against a GPU."""
     if not cuda:
         return None
-    supported = f"which takes CUDA {span(gpu.cuda)}"
     if _after_last(cuda, gpu.cuda):
-        return Conflict(cause_ids.ARCH_MISMATCH, f"{who} is too new for the {gpu.label}, {supported}")
+        return conflict("conflict.cuda-too-new", who=who, gpu=gpu, span=span(gpu.cuda))
     if _before_first(cuda, _oldest_relative(gpu).cuda):
-        text = f"{who} is older than the {gpu.label}, {supported}; only its PTX can run there"
-        return Conflict(cause_ids.ARCH_MISMATCH, text, certain=False)
+        return conflict("conflict.cuda-too-old", who=who, gpu=gpu, span=span(gpu.cuda))
     return None
 
 
 def tensorrt_against_gpu(tensorrt: Version, gpu: Gpu) -> Conflict | None:
     """Check a TensorRT release against a GPU."""
     too_old = _before_first(tensorrt, _oldest_relative(gpu).tensorrt)
-    if too_old or _after_last(tensorrt, gpu.tensorrt):
-        return Conflict(
-            cause_ids.ARCH_MISMATCH,
-            f"TensorRT {dotted(tensorrt[:3])} does not support the {gpu.label}, "
-            f"which takes TensorRT {span(gpu.tensorrt)}",
-            certain=too_old or (*tensorrt, 0) >= parse_version(gpu.refused),
-        )
-    return None
+    if not too_old and not _after_last(tensorrt, gpu.tensorrt):
+        return None
+    found = conflict(
+        "conflict.tensorrt-lacks-gpu", tensorrt=dotted(tensorrt[:3]), gpu=gpu, span=span(gpu.tensorrt)
+    )
+    return found._replace(certain=too_old or (*tensorrt, 0) >= parse_version(gpu.refused))
 
 
 def tensorrt_against_cuda(tensorrt: Version, cuda: Version) -> Conflict | None:
@@ -150,9 +150,8 @@ def tensorrt_against_cuda(tensorrt: Version, cuda: Version) -> Conflict | None:
     majors = cuda_majors_for(tensorrt)
     if not majors or not cuda or cuda[0] in majors:
         return None
-    built_for = " or ".join(map(str, majors))
-    text = f"TensorRT {dotted(tensorrt[:3])} is built for CUDA {built_for}, not {dotted(cuda[:2])}"
-    return Conflict(cause_ids.LIBRARY_VERSION_MISMATCH, text, certain=False)
+    stated = {"tensorrt": dotted(tensorrt[:3]), "cuda": dotted(cuda[:2])}
+    return conflict("conflict.tensorrt-for-other-cuda", majors=" or ".join(map(str, majors)), **stated)
 
 
 def _oldest_relative(gpu: Gpu) -> Gpu:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from trtdebug import cause_ids
-from trtdebug.catalog.findings import say
+from trtdebug.catalog.findings import say, table
 from trtdebug.catalog.gpus import Capability, Gpu, all_gpus, span
-from trtdebug.catalog.targets import Target, desktop_code_on_jetson, listed, settings_for, targets_against_gpu
+from trtdebug.catalog.targets import Target, desktop_code_on_jetson, listed, targets_against_gpu
 from trtdebug.catalog.versions import Version, cuda_for_ptx, dotted, needs_driver, parse_version
 from trtdebug.diagnosis.rules.wording import fault, note, warning
 from trtdebug.model import Event, Finding, Note, Table
@@ -49,7 +49,7 @@ def _device_code(
     if not troubles:
         yield Event("success", say("binary.runs", name=name, gpu=gpu))
     if findings:
-        yield Table(f"To compile for the {gpu.label}", ("build", "add"), settings_for(gpu))
+        yield table("binary.to-compile", gpu=gpu)
 
 
 def _usable(images: Sequence[Image], capability: Capability) -> list[Image]:
@@ -58,7 +58,7 @@ def _usable(images: Sequence[Image], capability: Capability) -> list[Image]:
 
 def _judge(file: str, images: Sequence[Image], gpu: Gpu, served: Version) -> Iterator[Finding]:
     about: dict[str, Any] = {"file": file, "gpu": gpu, "span": span(gpu.cuda)}
-    if conflict := targets_against_gpu("it", {image.target for image in images}, gpu):
+    if conflict := targets_against_gpu(say("binary.the-file"), {image.target for image in images}, gpu):
         yield fault("binary.no-code", conflict=conflict.text, **about)
         return
     usable = _usable(images, gpu.compute_capability)
@@ -73,7 +73,7 @@ def _judge(file: str, images: Sequence[Image], gpu: Gpu, served: Version) -> Ite
         yield _from_ptx(file, ptx, gpu, served, "binary.some-from-ptx" if compiled else "binary.from-ptx")
         lacking = _without_ptx(lacking, images, gpu.compute_capability)
     at_risk = [image.target for image in unsupported if image.kernels & lacking]
-    if conflict := desktop_code_on_jetson("it", set(at_risk), gpu, served):
+    if conflict := desktop_code_on_jetson(say("binary.the-file"), set(at_risk), gpu, served):
         yield warning("binary.desktop-code", conflict=conflict.text, **about)
         compiled, lacking = compiled | _kernels(unsupported), lacking - _kernels(unsupported)
     if lacking:
@@ -112,31 +112,26 @@ def _without_ptx(lacking: frozenset[str], images: Sequence[Image], capability: C
 def _contents(files: Mapping[str, Sequence[Image]], gpu: Gpu | None, served: Version) -> Table:
     if len(files) > 1:
         targets = {file: {image.target for image in images} for file, images in files.items()}
-        rows = tuple((file, listed(found)) for file, found in targets.items())
-        return Table("Device code", ("file", "targets"), rows)
+        return table("binary.files", ((file, listed(found)) for file, found in targets.items()))
     (images,) = files.values()
-    counts = Counter(image.target for image in images)
-    return Table(
-        "Device code",
-        ("target", "kind", "source files", f"runs on sm_{gpu.sm}" if gpu else "runs on"),
-        tuple(
-            (
-                str(target),
-                "PTX" if target.ptx else "machine code",
-                str(counts[target]),
-                _reach(target, gpu, served),
-            )
-            for target in sorted(counts)
-        ),
+    rows = (
+        (
+            str(target),
+            say("binary.ptx" if target.ptx else "binary.machine-code"),
+            str(count),
+            _reach(target, gpu, served),
+        )
+        for target, count in sorted(Counter(image.target for image in images).items())
     )
+    return table("binary.targets", rows, sm=f" sm_{gpu.sm}" if gpu else "")
 
 
 def _reach(target: Target, gpu: Gpu | None, served: Version) -> str:
     if gpu and target.is_unsupported_on(gpu.compute_capability, served):
-        return "not with every JetPack"
+        return say("binary.some-jetpacks")
     if gpu:
-        return "yes" if target.runs_on(gpu.compute_capability) else "no"
+        return say("binary.yes" if target.runs_on(gpu.compute_capability) else "binary.no")
     if target.ptx and not target.suffix:
-        return f"{dotted(target.capability)} and later"
+        return span((dotted(target.capability),))
     known = {one.compute_capability for one in all_gpus()} | {target.capability}
     return ", ".join(dotted(capability) for capability in sorted(known) if target.runs_on(capability))

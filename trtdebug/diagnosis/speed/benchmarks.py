@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from trtdebug.catalog.findings import say, suspects
+from trtdebug.catalog.findings import say, suspects, table
 from trtdebug.diagnosis.speed.wording import figure, warning
 from trtdebug.model import Event, Note, Table
 from trtdebug.model.measurements import Benchmark
@@ -23,7 +23,7 @@ def judge(benchmarks: Sequence[Benchmark]) -> Iterator[Event | Note | Table]:
         yield from _limit(run)
         if run.layers:
             rows = tuple((name, figure(time), f"{share:.1f}%") for name, time, share in run.layers)
-            yield Table(f"Slowest layers ({run.file}:{run.line})", ("layer", "ms", "share"), rows)
+            yield table("benchmark.layers", rows, file=run.file, line=run.line)
         if run.batch and run.compute:
             groups.setdefault(_all_but_batch(run), {})[run.batch] = run
     for group in groups.values():
@@ -109,7 +109,7 @@ def _batching(runs: list[Benchmark]) -> Iterator[Event | Note | Table]:
         (str(batch), figure(time * batch), figure(time), figure(1000 / time))
         for batch, time in zip(batches, times, strict=True)
     )
-    yield Table("Batch sizes", ("batch", "ms a batch", "ms an image", "images a second"), rows)
+    yield table("benchmark.batches", rows)
     gain = 1 - min(times) / times[0]
     figures = say("benchmark.by-batch", times=_listed(list(map(figure, times))), batches=_listed(batches))
     if gain >= _LITTLE_GAIN:

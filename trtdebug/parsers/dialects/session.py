@@ -66,7 +66,7 @@ class SessionParser(Parser):
 
     def finish(self) -> Iterable[Finding]:
         for line in self._doubts:
-            yield Event("start", "a new run began", file=self.file, line=line)
+            yield Event("start", "", file=self.file, line=line)
         if not self._saw_a_start and len(self._failed) == 1 and (command := self._failed.pop()):
             yield Fact("command", command, self.file, weak=True)
 
@@ -102,10 +102,10 @@ class SessionParser(Parser):
         names = {} if is_a_chore else _files(command or typed)
         yield from (Fact(name, path, weak=True) for name, path in names.items())
         names |= {"typed": typed, "command": command} if command else {"typed": typed}
-        yield Event("start", "a new run began", details=names, identity=command or typed)
+        yield Event("start", "", details=names, identity=command or typed)
         if not command and not is_a_chore:
             # It is a run even if it prints nothing, so an earlier success does not speak for it.
-            yield Event("context", "a program was started")
+            yield Event("context", "")
 
 
 def _whole_command(typed: str, passage: Passage, index: int) -> str:
