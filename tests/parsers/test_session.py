@@ -81,7 +81,7 @@ def test_what_is_not_certain_is_not_repeated(typed):
     "prompt",
     [
         *("me@box:~/my proj$ ", "(base) root@1f2e:/workspace# ", "[me@box proj]$ ", "[root@box proj]# "),
-        *("me@box:~/proj> ", "$ ", "bash-5.1$ ", "PS C:\\proj> ", "\x1b[32mme@box\x1b[0m:/srv\x1b[0m$ "),
+        *("me@box:~/proj> ", "bash-5.1$ ", "PS C:\\proj> ", "\x1b[32mme@box\x1b[0m:/srv\x1b[0m$ "),
     ],
 )
 def test_the_latest_prompt_counts_whatever_was_typed_at_it(prompt, between):
@@ -133,6 +133,23 @@ def test_a_success_does_not_speak_for_a_later_program(later, verdict):
     assert trtdebug.diagnose(text=log).verdict == verdict
 
 
-def test_output_that_looks_like_a_bare_prompt_is_not_repeated():
-    log = "me@box:~$ python serve.py\n$ python manage.py flush\nCUDA error: misaligned address\n"
-    assert trtdebug.diagnose(text=log).incidents[0].command is None
+@pytest.mark.parametrize(
+    "before",
+    [
+        "me@box:~$ python serve.py\n",
+        "$ python serve.py\n",
+        "$ cat notes.txt\n",
+        "$ cd app; ./serve\n",
+        "The database is old. To start afresh, run:\n\n",
+        "To start afresh, run:" + "\n" * 30,
+        PADDING,
+    ],
+    ids=lambda before: before[:20],
+)
+def test_output_that_looks_like_a_bare_prompt_is_not_repeated(before):
+    assert repeated(f"{before}$ python manage.py flush") is None
+
+
+@pytest.mark.parametrize("before", ["", "\n```sh\n", "$ cd proj\n$ conda activate gpu\n"])
+def test_a_bare_prompt_counts_where_nothing_can_have_printed_it(before):
+    assert repeated(f"{before}$ {TRAIN}") == TRAIN

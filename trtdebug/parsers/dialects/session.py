@@ -26,6 +26,7 @@ _PROMPT = (
 _PROMPT_INSIDE_A_LINE = (
     r"@[\w.-]{1,80}[: ][^$#>]{0,200}[$#>] \S|PS [A-Z]:\\[^>]{0,200}> \S|(?:^|[^ ])\$ [\w./]"
 )
+_SILENT_LINE = r"$|\$ (?:cd|export|unset|source|ulimit|conda activate) [^;&|`(]*$"
 _TRTEXEC = r"&&&& (RUNNING|PASSED|FAILED) .{0,200}?# (.+)"
 _DEBUGGER_RUN = r"Starting program: (.+)"
 _FILES = {"onnx": "onnx", "engine": "engine|plan|trt"}
@@ -45,7 +46,6 @@ class SessionParser(Parser):
     def __init__(self, file: str) -> None:
         super().__init__(file)
         self._saw_a_start = False
-        self._saw_a_full_prompt = False
         self._knows_the_command = False
         self._has_a_background_job = False
         self._failed: set[str | None] = set()  # by closing banners
@@ -76,10 +76,7 @@ class SessionParser(Parser):
         typed = _whole_command(prompt["typed"], passage, index)
         before = prompt.string[: prompt.start("typed")].lower()
         is_certain = any(mark in before for mark in _PROMPT_MARKS) and not self._has_a_background_job
-        # Among full prompts, a line that starts with a bare `$` is some program's output.
-        is_bare = before.strip() == "$"
-        is_certain &= not (is_bare and self._saw_a_full_prompt)
-        self._saw_a_full_prompt |= not is_bare
+        is_certain &= before.strip() != "$" or _nothing_printed_before(passage, index)
         self._has_a_background_job |= invocation.goes_to_the_background(typed)
         command = invocation.repeatable(typed, windows=bool(prompt["windows"])) if is_certain else None
         yield from self._start(typed, command)
@@ -106,6 +103,11 @@ class SessionParser(Parser):
         if not command and not is_a_chore:
             # It is a run even if it prints nothing, so an earlier success does not speak for it.
             yield Event("context", "")
+
+
+def _nothing_printed_before(passage: Passage, index: int) -> bool:
+    """After any output, a bare `$` may be a program's own advice, or a step that its script echoes."""
+    return passage.numbers[0] == 1 and all(re.match(_SILENT_LINE, line) for line in passage.lines[:index])
 
 
 def _whole_command(typed: str, passage: Passage, index: int) -> str:
