@@ -37,6 +37,13 @@ class Flagged(NamedTuple):
     samples: int
 
 
+class Counted(NamedTuple):
+    """How long one reason has held the clock down since the driver was loaded."""
+
+    line: int
+    seconds: float
+
+
 class Telemetry(NamedTuple):
     """A monitor's record of one GPU. Only `samples` is thinned: counts and peaks cover every reading."""
 
@@ -48,6 +55,7 @@ class Telemetry(NamedTuple):
     samples: tuple[Sample, ...]
     peaks: Mapping[str, float]  # by Sample's field names, with memory_total, top_clock and top_temperature
     flags: Mapping[Flag, Flagged]
+    throttled: Mapping[str, Counted]  # the latest reading, by the driver's name for the reason
 
 
 class Layer(NamedTuple):

@@ -1,5 +1,6 @@
 import pytest
 
+import trtdebug
 from trtdebug.parsers.monitors.nvidia_smi_query import QueryParser
 from trtdebug.parsers.monitors.nvidia_smi_table import TableParser
 
@@ -60,7 +61,7 @@ def test_the_command_alone_is_no_table():
 
 
 def test_query_tells_gpus_and_counters_apart():
-    first, second, note = read(
+    first, second = read(
         QueryParser("log"),
         """GPU 00000000:17:00.0
     Clocks Event Reasons
@@ -101,7 +102,14 @@ GPU 00000000:65:00.0
         "00000000:65:00.0",
         {"ecc": (29, 1), "bad-memory": (31, 1)},
     )
-    assert "for 95 s" in note.text
+    assert (first.throttled, second.throttled) == ({"SW Thermal Slowdown": (6, 95)}, {})
+
+
+@pytest.mark.parametrize(("microseconds", "noted"), [(95_000_000, True), (900, False)])
+def test_time_spent_throttled_is_noted_from_a_second_on(microseconds, noted):
+    text = f"    Clocks Event Reasons Counters\n        SW Thermal Slowdown   : {microseconds} us\n"
+    lines = [note.line for note in trtdebug.diagnose(text=text).notes if "SW Thermal Slowdown" in note.text]
+    assert lines == [2] * noted
 
 
 @pytest.mark.parametrize("label", ["GPU T.Limit Temp", "GPU Current T.Limit Temp"])

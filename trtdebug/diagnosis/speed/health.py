@@ -31,6 +31,9 @@ def throttling(window: Window) -> Iterator[Event | Note]:
         yield event
     elif (capped := record.flags.get("power-cap")) and "idle" not in record.flags:
         yield Note(window.say("health.at-power-limit"), record.file, capped.line.number)
+    for reason, (line, seconds) in record.throttled.items():
+        if seconds >= 1:
+            yield Note(window.say("health.time-throttled", reason=reason, seconds=seconds), record.file, line)
 
 
 def _reported_throttling(window: Window) -> Event | None:

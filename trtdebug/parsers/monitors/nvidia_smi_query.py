@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from trtdebug.catalog.findings import say
-from trtdebug.model import Finding, Line, Note
-from trtdebug.model.measurements import Flag, Sample
+from trtdebug.model import Finding, Line
+from trtdebug.model.measurements import Counted, Flag, Sample
 from trtdebug.parsers.base import Parser
 from trtdebug.parsers.monitors.recorder import MOST_GPUS, Recorder, number
 
@@ -75,7 +74,7 @@ class QueryParser(Parser):
         self._fields: dict[str, str] = {}
         self._flags: dict[Flag, Line] = {}
         self._start: Line | None = None
-        self._notes: dict[str, Note] = {}
+        self._throttled: dict[str, Counted] = {}
 
     def read_bulk(self, text: str, first_line: int) -> None:
         last_entry = 0
@@ -111,9 +110,7 @@ class QueryParser(Parser):
             if number(value):
                 flag = "old-ecc" if self._lifetime else "ecc"
         elif key in _COUNTERS and value.endswith(" us"):
-            if (seconds := (number(value) or 0) / 1e6) >= 1:
-                text = say("health.time-throttled", reason=key, seconds=seconds)
-                self._notes[key] = Note(text, self.file, line.number)
+            self._throttled[key] = Counted(line.number, (number(value) or 0) / 1e6)
         else:
             return
         self._start = self._start or line
@@ -134,11 +131,12 @@ class QueryParser(Parser):
                 recorder.add_peak(name, [value])
             for flag, line in self._flags.items():
                 recorder.add_flag(flag, line)
-        self._fields, self._flags, self._start, self._lifetime = {}, {}, None, False
+            recorder.throttled |= self._throttled
+        self._fields, self._flags, self._throttled = {}, {}, {}
+        self._start, self._lifetime = None, False
 
     def finish(self) -> Iterable[Finding]:
         self._close()
         for device, recorder in self._recorders.items():
             label = device if len(self._recorders) > 1 else ""
             yield recorder.telemetry("nvidia-smi -q", self.file, lambda sample: sample, label)
-        yield from self._notes.values()

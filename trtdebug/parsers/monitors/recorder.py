@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 from trtdebug.model import Line
-from trtdebug.model.measurements import BUSY, Flag, Flagged, Sample, Telemetry
+from trtdebug.model.measurements import BUSY, Counted, Flag, Flagged, Sample, Telemetry
 
 MOST_GPUS = 64
 MOST_KEPT = 1024
@@ -36,6 +36,7 @@ class Recorder(Generic[Row]):
         self._working: Counter[int] = Counter()
         self._idle_tail: Counter[int] = Counter()
         self.peaks: dict[str, float] = {}
+        self.throttled: dict[str, Counted] = {}
         self._seen: dict[str, set[str]] = {}  # readings repeat, and converting them is the slow part
         self._flags: dict[Flag, Flagged] = {}
 
@@ -74,4 +75,6 @@ class Recorder(Generic[Row]):
 
     def telemetry(self, tool: str, file: str, parse: Callable[[Row], Sample], device: str = "") -> Telemetry:
         samples = tuple(map(parse, self._rows))
-        return Telemetry(tool, file, device, self.total, self._working, samples, self.peaks, self._flags)
+        return Telemetry(
+            tool, file, device, self.total, self._working, samples, self.peaks, self._flags, self.throttled
+        )
