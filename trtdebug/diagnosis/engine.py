@@ -40,7 +40,7 @@ def diagnose(
     findings: Sequence[Finding], logs: Sequence[LogInfo], catalog: Catalog, run: RunInfo | None = None
 ) -> Diagnosis:
     """Return what the findings add up to."""
-    findings = rules.judge(findings)
+    findings = list(environment.questioned(rules.judge(findings)))
     facts = environment.resolve(finding for finding in findings if isinstance(finding, Fact))
     examined = [finding for examine in _EXAMINERS for finding in examine(findings, facts)]
     facts = environment.resolve(finding for finding in examined if isinstance(finding, Fact)) | facts
@@ -61,11 +61,15 @@ def diagnose(
     notes += [finding for finding in findings if isinstance(finding, Note)]
     notes += islice(_harmless_notes(events), _MOST_HARMLESS_NOTES)
     verdict, summary = (found[0].verdict, found[0].summary) if found else without_incidents(runs, logs)
-    missing = environment.missing(facts)
+    missing = environment.missing(facts, found, events)
     collect = environment.how_to_collect(missing, environment.gpu_of(facts))
     if verdict == "unknown":
         watched = [each for each in runs if each.started][-1:]
-        collect = rerun.what_would_tell(watched[0]) if watched else collect + environment.more_evidence()
+        collect = (
+            rerun.what_would_tell(watched[0])
+            if watched
+            else collect + environment.more_evidence(facts, events)
+        )
     shown = {name: value for name, value in facts.items() if name not in environment.INCIDENTAL}
     return Diagnosis(
         verdict,

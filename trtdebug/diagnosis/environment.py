@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from trtdebug.catalog.findings import say
 from trtdebug.catalog.gpus import Gpu, find_gpu, identify
-from trtdebug.model import Fact, Step
+from trtdebug.catalog.signs import signs
+from trtdebug.catalog.versions import cuda_served_by, driver_for, parse_version
+from trtdebug.model import Event, Fact, Finding, Incident, Note, Step
 
 ESSENTIAL = ("tensorrt", "cuda", "gpu", "driver")
 # Facts that help to word a fix, but do not describe the machine.
@@ -23,6 +25,36 @@ _COMMANDS = {
     "timing": "trtexec --onnx=YOUR_MODEL.onnx > NEW.log 2>&1",
 }
 _XAVIER = (7, 2)  # the newest board whose last JetPack has a Python that is too old
+_MOST_EVENTS_SEEN = 50
+_CONTAINER_TAGS = range(17, 40)  # NGC names its images by year and month
+
+
+def questioned(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Yield the findings, with a note in place of each stated version that cannot be right."""
+    for finding in findings:
+        if isinstance(finding, Fact) and finding.line and (meant := _meant(finding)):
+            yield Note(say(f"setup.is-a-{meant}", value=finding.value), finding.file)
+            yield finding._replace(name=meant, weak=True)
+        else:
+            yield finding
+
+
+def _meant(fact: Fact) -> str:
+    """Return what the number really is, if it was written into the wrong field."""
+    version = parse_version(fact.value)
+    if fact.name == "cuda" and cuda_served_by(version):
+        return "driver"
+    if (
+        fact.name == "cuda"
+        and version < (10,)
+        and not driver_for(version)
+        and version[1:] > (5,)
+        and find_gpu(fact.value)
+    ):
+        return "compute_capability"
+    if fact.name == "tensorrt" and len(version) == 2 and version[0] in _CONTAINER_TAGS:
+        return "container"
+    return ""
 
 
 def resolve(facts: Iterable[Fact]) -> dict[str, str]:
@@ -44,10 +76,18 @@ def gpu_of(values: Mapping[str, str]) -> Gpu | None:
     return identify(values.get("gpu"), values.get("compute_capability"))
 
 
-def missing(values: Mapping[str, str]) -> tuple[str, ...]:
-    """Return the essential facts that are not known."""
-    known = {*values, *(["tensorrt"] if "tensorrt_rtx" in values else [])}
-    return tuple(name for name in ESSENTIAL if name not in known)
+def missing(values: Mapping[str, str], found: Sequence[Incident], events: Sequence[Event]) -> tuple[str, ...]:
+    """Return the essential facts that are not known, and that bear on the log."""
+    if found and found[0].verdict == "fault" and found[0].root.role == "stray":  # no GPU had a part in it
+        return ()
+    idle = [] if _is_about_tensorrt(values, events) and "tensorrt_rtx" not in values else ["tensorrt"]
+    return tuple(name for name in ESSENTIAL if name not in (*values, *idle))
+
+
+def _is_about_tensorrt(values: Mapping[str, str], events: Sequence[Event]) -> bool:
+    texts = (line.text for event in events[-_MOST_EVENTS_SEEN:] for line in event.excerpt)
+    said = "\n".join((*texts, values.get("command", ""), values.get("engine", ""))).lower()
+    return "tensorrt" in values or any(map(said.__contains__, signs()["tensorrt"].phrases))
 
 
 def how_to_collect(names: Iterable[str], gpu: Gpu | None) -> tuple[Step, ...]:
@@ -58,9 +98,9 @@ def how_to_collect(names: Iterable[str], gpu: Gpu | None) -> tuple[Step, ...]:
     return _steps("all-by-script" if is_old_jetson else "all", *wanted) if wanted else ()
 
 
-def more_evidence() -> tuple[Step, ...]:
+def more_evidence(values: Mapping[str, str], events: Sequence[Event]) -> tuple[Step, ...]:
     """Return the commands that give a better log."""
-    return _steps("output", "timing")
+    return _steps("output", "timing") if _is_about_tensorrt(values, events) else _steps("output")
 
 
 def _steps(*names: str) -> tuple[Step, ...]:

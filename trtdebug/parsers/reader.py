@@ -53,6 +53,7 @@ class _Triggers:
         # Harmless lines and everyday words matter only on a line that something else has flagged.
         self.gate = Gate(
             (
+                stacks.TRACEBACK,
                 *self.parsers,
                 *self.general,
                 *(spelling.trigger for spelling in catalog.spellings if not spelling.harmless),
@@ -259,6 +260,8 @@ class _Reader:
             passage.stamps[index], passage.lines[index]
         ):
             finding = finding._replace(speaker="kernel")
+        elif raised := stacks.raised_at(passage.lines, index):
+            finding = finding._replace(details={**finding.details, **raised})
         events[key] = finding._replace(
             file=self._file,
             line=finding.line or number,

@@ -9,6 +9,7 @@ from trtdebug.parsers.dialects.environment import EnvironmentParser
 from trtdebug.parsers.dialects.free_memory import FreeMemoryParser
 from trtdebug.parsers.dialects.sanitizer import SanitizerParser
 from trtdebug.parsers.dialects.session import SessionParser
+from trtdebug.parsers.dialects.statements import StatementParser
 from trtdebug.parsers.dialects.trtexec import TrtexecParser
 from trtdebug.parsers.dialects.trtexec_samples import SampleTimingParser
 from trtdebug.parsers.dialects.xid import XidParser
@@ -29,6 +30,7 @@ PARSERS: tuple[type[Parser], ...] = (
     SampleTimingParser,
     SanitizerParser,
     SessionParser,
+    StatementParser,
     TableParser,
     TegrastatsParser,
     TrtexecParser,

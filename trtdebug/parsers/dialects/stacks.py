@@ -1,10 +1,11 @@
-"""The host's backtrace, as a sanitizer or a debugger prints it after an error."""
+"""The host's backtrace, as a sanitizer, a debugger or Python prints it with an error."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 
+from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE
 from trtdebug.observations import Frame
 
 SOURCE = r"(?:[A-Za-z]:)?[^:\s][^:]{0,300}\.\w{1,4}:\d+"
@@ -18,6 +19,15 @@ _DEBUGGER_FRAME = (
     r"(?:.*\)(?: at (?P<source>\S+:\d+)| from (?P<library>\S+)))?"
 )
 _END_OF_A_RECORD = r"={5,}$|={5,} \S"
+TRACEBACK = "traceback (most recent call last)"
+_EXCEPTION = r"\w(?:Error|Exception)(?::|$)"
+_PYTHON_FRAME = r'File "(?P<file>[^"]{1,300})", line (?P<line>\d+)'
+_INSTALLED = (
+    r"(?i)(?:site|dist)-packages|[/\\]lib[/\\](?:python\d|[^/\\]+\.py$)"
+    r"|^<|[/\\]bin[/\\]\w+$|\.pyx$|torchinductor_"
+)
+_LINES_UNDER_A_FRAME = 3
+_LONGEST_TRACEBACK = LINES_AFTER + LINES_BEFORE  # what the scan keeps between its two ends
 
 
 def from_sanitizer(following: Sequence[str]) -> tuple[Frame, ...]:
@@ -40,3 +50,20 @@ def from_debugger(following: Sequence[str]) -> tuple[Frame, ...]:
 
 def _frame(found: re.Match[str]) -> Frame:
     return Frame(**{"function": "", **{name: text for name, text in found.groupdict().items() if text}})
+
+
+def raised_at(lines: Sequence[str], index: int) -> dict[str, str]:
+    """Return the user's innermost line, if a Python traceback ends on this one."""
+    if not re.search(_EXCEPTION, lines[index][:300]):
+        return {}
+    gap = 0
+    for above in reversed(range(max(index - _LONGEST_TRACEBACK, 0), index)):
+        frame = re.search(_PYTHON_FRAME, lines[above])
+        gap = 0 if frame else gap + 1
+        if gap > _LINES_UNDER_A_FRAME or TRACEBACK in lines[above].lower():
+            break
+        if frame and not re.search(_INSTALLED, frame["file"]):
+            is_shown = above + 1 < index and not re.search(_PYTHON_FRAME, lines[above + 1])
+            code = lines[above + 1][frame.start() :].strip() if is_shown else ""
+            return {"raised": f"{frame['file']}:{frame['line']}   {code}".rstrip()}
+    return {}

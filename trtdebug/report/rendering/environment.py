@@ -115,6 +115,7 @@ def _environment(format: str, colour: bool, width: int | None, verbose: bool) ->
     environment.filters.update(_by_name(*phrases.FILTERS, *layout.FILTERS, *issue_form.FILTERS))
     environment.filters.update(counted=phrases.count, quote=shlex.quote)
     environment.filters.update(_terminal_filters(colour and format == "text", width))
+    environment.tests["starts"] = str.startswith
     environment.globals["is_verbose"] = lambda: verbose
     if markdown:
         environment.filters["code"] = lambda text: Markup(escaping.markdown_code(str(text)))
