@@ -203,6 +203,23 @@ GROUPED = [
     ("/home/kwame/yolov5/k/train.py", "/home/USER_1/yolov5/k/train.py"),
     ("/home/hpc/Desktop/proj", "/home/USER_1/Desktop/proj"),
     ("/home/KWAME/TensorRT/bin /home/KWAME/app.py", "/home/USER_1/TensorRT/bin /home/USER_1/app.py"),
+    ("/home/vision/kwame/proj/train.py", "/home/USER_1/USER_2/proj/train.py"),
+    ("cwd /home/ubuntu/k_owusu", "cwd /home/USER_1/USER_2"),
+    ("/scratch/vision/ko1234/run.py", "/scratch/USER_1/USER_2/run.py"),
+    ("/home/users/vision/kwame-data/x", "/home/users/USER_1/USER_2/x"),
+    ("/data/kwame/out /home/vision/kwame/x", "/data/USER_1/out /home/USER_2/USER_1/x"),
+    (
+        "/home/vision/kwame/x kwame@rig7:~$ ls # by kwame",
+        "/home/USER_1/USER_2/x USER_2@HOST_1:~$ ls # by USER_2",
+    ),
+    (
+        "/home/kwame/TensorRT-8.6.1.6/lib /home/kwame/a.ipynb",
+        "/home/USER_1/TensorRT-8.6.1.6/lib /home/USER_1/a.ipynb",
+    ),
+    (  # it may as well be a project, so it stays where it is no account's folder
+        "/home/kwame/yolact/a.py ./yolact/app yolact.onnx /usr/lib/site-packages/yolact/b.py",
+        "/home/USER_1/USER_2/a.py ./yolact/app yolact.onnx /usr/lib/site-packages/yolact/b.py",
+    ),
     ("/home/z/yolov5/train.py", "/home/USER_1/yolov5/train.py"),
 ]
 

@@ -1,6 +1,7 @@
 """A secret goes whole, however a shell, JSON or Python has quoted it."""
 
 import json
+import random
 import re
 import shlex
 import subprocess
@@ -53,6 +54,18 @@ def test_the_whole_argument_goes_and_the_next_stays(command, writer):
         assert "--batch" in shown
 
 
+@pytest.mark.parametrize("writer", WRITERS)
+def test_no_part_of_a_generated_password_stays(writer):
+    marks = "'''\"\"\\ #$!&;,=()[]{}<>|`*@/:.-é%"
+    choose = random.Random(0).choices
+    for count in range(120):
+        first, second, third = ("".join(choose(marks, k=size)) for size in (count % 5 == 0, 1, count % 3))
+        password = f"{first}Qa7x{second}Qb8y{third}Qc9z"
+        commands = [[word.replace("@", password) for word in command] for command in COMMANDS]
+        for words in (*commands, ["app", json.dumps({"password": password})]):
+            assert not re.search("Q[abc]", Redactor().text(WRITERS[writer]([*words, "--batch", "8"])))
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -60,6 +73,14 @@ def test_the_whole_argument_goes_and_the_next_stays(command, writer):
         (r"--password it\'s\ fish -v", "--password SECRET_1 -v"),
         ("""--password "it"'s a fish' -v""", "--password SECRET_1 -v"),
         (r"--password $'it\'s a fish' -v", "--password $'SECRET_1' -v"),
+        ("--api-key tunafish Xz8Ajkz/65QGP -v", "--api-key SECRET_1 SECRET_2 -v"),
+        ("--api-key tunafish '&a fish' | tee", "--api-key SECRET_1 'SECRET_2' | tee"),
+        ("--api-key tunafish mistralai/Mixtral-8x7B", "--api-key SECRET_1 mistralai/Mixtral-8x7B"),
+        ("sshpass -p -8UYKIrm ssh", "sshpass -p SECRET_1 ssh"),
+        ("mysql -p-tuna7fish -v", "mysql -pSECRET_1 -v"),
+        ("--password=tuna,fish=2 -v", "--password=SECRET_1 -v"),
+        ("DB_PASSWORD={Qa7x%Qb8y -v 'x'", "DB_PASSWORD=SECRET_1 -v 'x'"),
+        ("f(api_key='tunafish',run='Qa7xQb8y')", "f(api_key='SECRET_1',run='Qa7xQb8y')"),
         ("DB_PASSWORD=it'sfish", "DB_PASSWORD=SECRET_1"),
         ("""echo 'it'"'"'s' | sudo -S ls""", "echo 'SECRET_1' | sudo -S ls"),
         ("""-c 'f(pw='"'"'a fish'"'"', n=1)'""", """-c 'f(pw='"'"'SECRET_1'"'"', n=1)'"""),

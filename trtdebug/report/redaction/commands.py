@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from trtdebug.report.redaction.labelled_secrets import NO_VALUE, looks_random
 from trtdebug.report.redaction.labels import limit_of
-from trtdebug.report.redaction.quoting import GAP, QUOTE, Value, closing_quote, word
+from trtdebug.report.redaction.quoting import GAP, OPTION, QUOTE, Value, closing_quote, glued_end, word
 from trtdebug.report.redaction.scanning import Rule, Span, before
 
 _DATABASES = r"mysql\w*|mariadb[\w-]*|mongo(?:sh|dump|restore|import|export)?"
@@ -17,14 +17,17 @@ def _option(programs: str, option: str, within: int = 300) -> str:
     """Match up to an option's value. A quote that is `open` there has the option inside it too."""
     return (
         rf"\b(?:{programs})(?={GAP})[^\r\n]{{0,{within}}}?[ ,]b?"
-        rf"(?:{QUOTE}?{option}{GAP}|(?P<open>{QUOTE})?{option})(?!b?{QUOTE}?-)"
+        rf"(?:(?:{QUOTE}(?!{option} ))?{option}{GAP}(?!b?{QUOTE}?{OPTION})"
+        rf"|(?P<open>{QUOTE})?{option}(?(open)|(?! )))"
     )
 
 
 def _value(found: re.Match[str]) -> Value:
     text, limit = found.string, limit_of(found)
     if found["open"]:
-        return Value(found.end(), closing_quote(text, found.end(), limit, found["open"]))
+        return Value(
+            found.end(), glued_end(text, closing_quote(text, found.end(), limit, found["open"]), limit)
+        )
     return word(text, found.end(), limit)[0]
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from trtdebug.report.redaction.known import is_ordinary
-from trtdebug.report.redaction.scanning import Rule, Span
+from trtdebug.report.redaction.scanning import PERHAPS_USER, Rule, Span
 
 _NAME = r"[\w.@-]{0,63}\w"
 # Folders that hold one folder for each account. Some do so only at the top of a path.
@@ -86,30 +86,41 @@ def spans(text: str, folders: Iterable[str]) -> Iterator[Span]:
 
 
 def _account(found: re.Match[str]) -> Iterator[Span]:
-    for start, end in _names_in(found["path"]):
-        yield Span(found.start("path") + start, found.start("path") + end, "user")
+    for start, end, kind in _names_in(found["path"]):
+        yield Span(found.start("path") + start, found.start("path") + end, kind)
 
 
 @lru_cache(maxsize=1024)  # a traceback names the same folders on every line
-def _names_in(path: str) -> list[tuple[int, int]]:
-    """Pass over shelves and through groups, as in /global/homes/j/jsmith and /home/CORP/jsmith."""
-    names: list[tuple[int, int]] = []
-    position, has_initials = 1, False
+def _names_in(path: str) -> list[Span]:
+    """Pass over shelves and through groups, as in /global/homes/j/jsmith and /home/CORP/jsmith.
+
+    A group may give no sign, and people make their own folders in a shared account, so one more folder goes.
+    """
+    names: list[Span] = []
+    position, has_initials, kind = 1, False, "user"
     while folder := re.compile(_NAME).match(path, position):
         if shelf := re.compile(_SHELF).match(path, position):
             position, has_initials = shelf.end(), bool(shelf["first"])
             continue
-        is_a_file = folder.end() == len(path) and re.search(r"\.\w{1,4}$", folder[0])
-        is_a_word = re.fullmatch(_IN_A_HOME, folder[0]) or (
-            is_ordinary(folder[0].lower()) and not has_initials
-        )
-        if names and (is_a_file or is_a_word):
+        is_a_file = folder.end() == len(path) and re.search(r"\.\w{1,11}$", folder[0])
+        if names and (is_a_file or (_names_nobody(folder[0]) and not has_initials)):
             break  # what looked like a group was the account
-        names.append(folder.span())
-        if not (group := re.compile(_GROUP).match(path, position)):
+        names.append(Span(*folder.span(), kind))
+        if kind == "user" and (group := re.compile(_GROUP).match(path, position)):
+            position = group.end()
+        elif len(names) == 1 and not has_initials and not re.fullmatch(r"(?:USER_)?\d+", folder[0]):
+            position, kind = folder.end() + 1, PERHAPS_USER
+        else:
             break
-        position = group.end()
     return names
+
+
+def _names_nobody(folder: str) -> bool:
+    """Tell a folder such as Desktop, jetson-inference, yolov5 or TensorRT-8.6 by its words."""
+    if re.fullmatch(_IN_A_HOME, folder) or is_ordinary(folder.lower()) or re.search(r"\d\.\d", folder):
+        return True
+    words = [word for word in re.split(r"[_.-]|v?\d+[a-z]?", folder.lower()) if word]
+    return any(len(word) > 3 for word in words) and all(map(is_ordinary, words))
 
 
 def _owner(found: re.Match[str]) -> Iterator[Span]:

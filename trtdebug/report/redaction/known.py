@@ -10,7 +10,7 @@ from operator import add
 
 from trtdebug.cache import cached
 from trtdebug.catalog import store
-from trtdebug.report.redaction.scanning import Span
+from trtdebug.report.redaction.scanning import PERHAPS_USER, Span
 
 _PLAIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 _FEW = 40  # up to this many words, a search for each is faster than splitting the text
@@ -26,7 +26,7 @@ class KnownValues:
 
     def add(self, value: str, kind: str) -> None:
         """Look for `value` from now on, unless it is an ordinary word."""
-        if value.lower() in self._kinds or is_ordinary(value.lower()):
+        if self._kinds.get(value.lower(), PERHAPS_USER) != PERHAPS_USER or is_ordinary(value.lower()):
             return
         self._kinds[value.lower()] = kind
         plain = _plain(value)
@@ -69,6 +69,13 @@ def _stands_alone(text: str, start: int, end: int, kind: str) -> bool:
     left, right = text[max(start - 1, 0) : start], text[end : end + 1]
     if left.isalnum() or right.isalnum():
         return False
+    if kind == PERHAPS_USER:
+        path = (
+            re.search(r"(?<![\w.~/-])/(?:[\w.-]+/)+$", text[max(start - 200, 0) : start])
+            if left == "/"
+            else None
+        )
+        return bool(path and "-packages/" not in path[0] and not re.match(r"[\w.-]", right))
     if "_" not in (left, right) or kind == "secret":
         return True
     # A user called maxwell is in maxwell_v2.onnx, but not in the kernel maxwell_scudnn_128x64.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from trtdebug.report.redaction.known import is_ordinary
 from trtdebug.report.redaction.labels import JOINT, JOINT_CUE, limit_of, values
-from trtdebug.report.redaction.quoting import QUOTE, Value, closing_quote, word
+from trtdebug.report.redaction.quoting import OPTION, QUOTE, SCRAMBLED, Value, closing_quote, word
 from trtdebug.report.redaction.scanning import PLACEHOLDER, Rule, Span, before
 
 _SURE = (
@@ -30,8 +30,9 @@ _ENDING = r"_id|_base|_?\d"
 _WORDS = rf"(?:{_SURE})(?:[_-][a-z\d]{{1,12}})?\d?|(?:{_PERHAPS})(?:{_ENDING})?"
 _KEY = rf"(?i:(?=[abcdeklprst])(?P<key>{_WORDS}))"
 NO_VALUE = (
-    r"(?i)none|null|nil|n/a|true|false|yes|no|str|\W+|x{3,}|\$\w+|\$[{(].*|<.*>|[=\[({].{0,2}|--?[a-z-]+"
-    r"|\{\w*\}?|%s|\[?(?:redacted|hidden|masked|filtered)\]?|not set|unset|empty"
+    rf"(?!.*{SCRAMBLED})(?:--[A-Za-z-]+|-[A-Za-z][a-z-]*|(?i:none|null|nil|n/a|true|false|yes|no|str"
+    r"|\W+|x{3,}|\$\w+|\$\{.*|\$\([\w./<-]*(?:[ )].*)?|<.*>"
+    r"|[=\[({].{0,2}|\{\w*\}?|%s|\[?(?:redacted|hidden|masked|filtered)\]?|not set|unset|empty))"
 )
 _CODE = (
     r"(?:self|args|cfg|config|settings|os)\.[A-Za-z_]\w*(?:$|[.,(\[])|[a-z_.]+[(\[](?:\d|[a-z_]*)$"
@@ -42,7 +43,11 @@ _OF_A_MODEL = (
     r"|image|video|audio|vision|special|public)[_-]"
 )
 _SHAPE = r"-?\d{1,6}(?:x-?\d{1,6})+(?!\w)"  # --shapes=key:1x8x64
-_AN_ARGUMENT = r"[\w.:-]*/[\w./:@-]*|[\w.-]+\.\w{1,11}|[a-z_.]+=[^=]+|\d{0,5}|[A-Za-z]{1,3}"
+_AN_ARGUMENT = (
+    r"[\w.:~-]*/[\w./:@-]*|[\w.-]+\.[a-z][a-z\d]{0,10}|[a-z_.]{2,}=[\w./:,-]+|\d{0,5}|[A-Za-z]{1,3}"
+)
+_NEXT_FIELD = rf"(?<!\\)(?:&|[;,](?=\w\w))(?!{SCRAMBLED})[\w-]+=|</[\w:.-]+>"
+_BASE64 = r"(?=.*(?:\d.*[A-Z]|[A-Z].*\d|(?:[a-z][A-Z].*){3}))[A-Za-z\d+/]{12,}=*$"
 
 
 def looks_random(value: str) -> bool:
@@ -77,14 +82,19 @@ def _labelled(found: re.Match[str]) -> Iterator[Span]:
 def _further_values(text: str, first: Value, option: str, limit: int) -> Iterator[Span]:
     """Read on in `--api-key K1 K2`, up to what may be the program's own argument: a file, a model, a verb."""
     takes_several = re.search(r"(?i)api[_-]?key$|s$", option)
-    gap = re.compile(rf"""(?:{QUOTE},\s{{0,40}}(?=b?{QUOTE})|{QUOTE}? )(?!b?{QUOTE}?[-|&;<>#$(\[]|\d>)""")
+    gap = re.compile(
+        rf"""(?:{QUOTE},\s{{0,40}}(?=b?{QUOTE})|{QUOTE}? (?![|&;<>#$(\[]|\d>))(?!b?{QUOTE}?{OPTION})"""
+    )
     value = first
     while following := gap.match(text, value.end, limit):
         value = word(text, following.end(), limit)[0]
         secret = text[value.start : value.end]
-        is_alike = len(secret) == first.end - first.start and looks_random(secret)
-        is_a_key = takes_several and not re.fullmatch(_AN_ARGUMENT, secret)
-        if not (is_alike or is_a_key) or _is_a_path(secret) or is_ordinary(secret.lower().strip(".,:;")):
+        is_alike = len(secret) == first.end - first.start and looks_random(secret) and not _is_a_path(secret)
+        is_an_argument = re.fullmatch(_AN_ARGUMENT, secret) and not re.search(
+            f"{SCRAMBLED}|^{_BASE64}", secret
+        )
+        is_a_word = is_ordinary(secret.lower().strip(".,:;")) or re.fullmatch(NO_VALUE, secret)
+        if is_a_word or not (is_alike or (takes_several and not is_an_argument)):
             return
         yield Span(value.start, value.end, "secret")
 
@@ -97,8 +107,8 @@ def _trimmed(found: re.Match[str], value: Value, key: str, opener: str, limit: i
         if (text.startswith(quote[0], end) and end >= value.end) or text[end : end + 1] in "\r\n":
             return value._replace(end=end)
     secret = text[value.start : value.end]
-    if not key.startswith("--") or "=" in found["joint"]:
-        next_field = r"%(?:25)?26|&" if found["joint"].startswith("%") else r"[&;,][\w-]+=|</\w"
+    if not key.startswith("--"):
+        next_field = r"%(?:25)?26|&" if found["joint"].startswith("%") else _NEXT_FIELD
         secret = re.split(next_field, secret)[0]
     return value._replace(end=value.start + len(secret.rstrip(",;)]}\\")))
 

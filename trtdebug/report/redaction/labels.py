@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from trtdebug.report.redaction.quoting import OPENING_QUOTE, QUOTE, Value, word
+from trtdebug.report.redaction.quoting import OPENING_QUOTE, QUOTE, SCRAMBLED, Value, word
 
 _LEADER = r" ?(?:[.·]{3,200}|(?:\. ){3,100}|[-_]{4,200}) ?"
 # What stands between a label and its value: `a=`, `'a': `, `a ..... `, `| a | `, `A [None]: `, `a: str = `.
@@ -13,7 +13,7 @@ JOINT = (
     rf"(?:{QUOTE}\]?|\]|\*\*)?(?:"
     r"(?:: (?:str|bytes|Optional\[str\]|str \| None|SecretStr))?(?:[ \t]{1,80}(?::?=|=>|->)[ \t]{1,20}"
     r"""| ?(?:=> ?|:?=(?!==? )(?: (?=b?["']))?))"""
-    r"|(?: [\[(][^\s\])]{0,30}[\])])?[ \t]{0,80}:(?!:)(?:\*\*)?[ \t]{0,80}"
+    r"|(?: [\[(][^\s\])]{0,30}[\])])?[ \t]{0,80}:(?!:)(?:\*\*|\\(?= ))?[ \t]{0,80}"
     rf"|%(?:25)?3[Dd]|{_LEADER}|[ \t]{{0,80}}[|│][ \t]{{0,80}})"
 )
 # The same for Hyperscan, which sees `?` in place of each character that is not ASCII.
@@ -56,6 +56,9 @@ def _items(text: str, position: int, limit: int, closing: str) -> list[Value]:
     end = re.escape(closing)
     parts = re.compile(rf"{OPENING_QUOTE}|(?P<end>{end}|\0)|(?P<word>[^\s,\"'\\{end}]+)")
     items: list[Value] = []
+    start = position
+    if re.compile(rf"(?={SCRAMBLED})[\w-]+(?![\w,{end}-])").match(text, start, limit):
+        return []  # a password that starts with a bracket
     while part := parts.search(text, position, limit):
         position = part.end()
         if part["end"]:
@@ -63,11 +66,16 @@ def _items(text: str, position: int, limit: int, closing: str) -> list[Value]:
             return [] if is_one_word else items
         if part["quote"]:
             string, position = word(text, part.start(), limit)
+            if (
+                text[string.start : string.end] == ", "
+            ):  # what stands between two strings: we began inside one
+                return []
             if not text.startswith(":", position):
                 items.append(string._replace(perhaps=closing == "}"))
         elif text[position : position + 1] in (",", closing):
             items.append(Value(*part.span(), is_bare=True, perhaps=closing != "]"))
-    return [item._replace(perhaps=True) for item in items if not item.is_bare]
+    starts_with_a_string = re.compile(rf"[\s\[({{]*{OPENING_QUOTE}").match(text, start)
+    return [item._replace(perhaps=True) for item in items if not item.is_bare and starts_with_a_string]
 
 
 def _block(text: str, position: int, limit: int, *, is_text: bool) -> Iterator[Value]:

@@ -14,10 +14,18 @@ from urllib.parse import quote as percent_encoded
 _APOSTROPHE = r"""'\\{0,7}"'\\{0,7}"'|'\\{1,8}''"""
 QUOTE = rf"""(?:{_APOSTROPHE}|\\{{0,7}}["']|&quot;)"""
 GAP = rf"(?:{QUOTE},\s{{0,40}}| +)"  # between two arguments, in a list or on a command line
+# A password may begin with a dash too.
+OPTION = r"""(?:--[A-Za-z]|-[A-Za-z](?:[\d.]+|[a-z_-]*)(?=[\s=]|$|\\*["'](?:[\s,\]]|$)))"""
+# Letters of both cases with digits among them, as in a generated string, but not a size such as 8x7B.
+SCRAMBLED = (
+    r"(?<![A-Za-z\d])(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])"
+    r"[A-Za-z\d]*?(?:[A-Za-z]{2}\d+[a-z]|[a-z][A-Z]+[a-z]?\d)"
+)
 
 OPENING_QUOTE = rf"""[bfruL$]{{0,2}}(?P<quote>(?:\\?["']){{3}}(?=\w)(?<!"'")(?<!'"')|`|{QUOTE})"""
 _PLAIN = (
-    r"""[^\s"'`\\&\0\x1b│\uff0c\uff1b\uff09。、]+|&(?!quot;)|\\{1,2}(?:`| (?=[^\s-]))|\\(?!n|\\{0,6}["'])"""
+    r"""[^\s"'`\\&\0\x1b│\uff0c\uff1b\uff09。、]+|&(?!quot;)"""
+    rf"""|\\{{1,2}}(?:`| (?!\s|{OPTION}))|\\(?!n|\\{{0,6}}["'])"""
 )
 # A quote is in the middle of a word if more of the word follows it, and not what follows a string.
 _MIDDLE = (
@@ -26,6 +34,9 @@ _MIDDLE = (
 )
 _PIECE = rf"""{_MIDDLE}(?:{_APOSTROPHE}|(?:'[^'\n]{{1,200}}'|"[^"\n]{{1,200}}")(?![^\s"'])|\\*["'])"""
 _WORD = rf"(?:{_PIECE}|{_PLAIN})+"
+_NEXT_FIELD = rf",{QUOTE}|{QUOTE}:{QUOTE}|[,&][a-z_]+=|\\n|%26"
+_GLUED = rf"(?:(?:(?!{_NEXT_FIELD})[^\s\0]){{0,40}}?{SCRAMBLED}[A-Za-z\d]*)+"
+_AFTER_A_STRING = r"""[,)\]}]*(?:[\s"']|$)|,[a-z_]+="""
 
 
 class Value(NamedTuple):
@@ -39,6 +50,18 @@ class Value(NamedTuple):
 
 def word(text: str, position: int, limit: int) -> tuple[Value, int]:
     """Return the string or the whole shell word at `position`, which may be empty, and what follows it."""
+    value, following = _word(text, position, limit)
+    end = glued_end(text, value.end, limit)
+    return (Value(value.start, end, is_bare=True), end) if end > value.end else (value, following)
+
+
+def glued_end(text: str, end: int, limit: int) -> int:
+    """Quotes can be read in several ways, so move a value's `end` past generated text that touches it."""
+    glued = _compiled(_GLUED).match(text, end, limit)
+    return _end(_WORD, text, glued.end(), limit) if glued else end
+
+
+def _word(text: str, position: int, limit: int) -> tuple[Value, int]:
     opening = _compiled(OPENING_QUOTE).match(text, position, limit)
     if not opening:
         end = _end(_WORD, text, position, limit)
@@ -48,7 +71,7 @@ def word(text: str, position: int, limit: int) -> tuple[Value, int]:
     if not text.startswith(
         quote, end
     ):  # the line was cut, or this quote closes a string: input("password: ")
-        end = start if text[start : start + 1] in " ,)]}" else end
+        end = start if _compiled(_AFTER_A_STRING).match(text, start, limit) else end
         return Value(start, end), end
     closed = end + len(quote)
     following = _end(rf"(?=[\w!#$*?@^~]|{_MIDDLE}){_WORD}", text, closed, limit)
@@ -91,7 +114,10 @@ def _inside(quote: str) -> str:
         return rf"""(?:{closing}(?:\\*"{closing}\\*"|\\+{closing}){closing}|(?!{closing})[^\r\n\0])*"""
     # A shell has no escapes in single quotes, so there a backslash may be a word's last character.
     escape = rf"{backslash}(?:{backslash}|(?!{_APOSTROPHE}|'(?: -|\r?\n|$)){closing})"
-    return rf"""(?:[^\\"'`&\r\n\0]+|{_APOSTROPHE}|{escape}|(?!{closing})[^\r\n\0])*"""
+    if quote == '"':  # Python doubles the backslash of an escaped quote; then the next quote closes too
+        escape = rf'\\+"(?=(?:[^"\r\n]|\\"){{0,200}}(?<![\\,:\[{{])(?<![,:] )"[,}}\]])|{escape}'
+    twice = rf'(?:{_APOSTROPHE})\\*"(?:{_APOSTROPHE})\\*"(?:{_APOSTROPHE})'  # inside `sh -c`
+    return rf"""(?:[^\\"'`&\r\n\0]+|{twice}|{_APOSTROPHE}|{escape}|(?!{closing})[^\r\n\0])*"""
 
 
 def _end(pattern: str, text: str, position: int, limit: int) -> int:

@@ -13,7 +13,7 @@ from trtdebug.report.phrases import REDACTED_KINDS
 from trtdebug.report.redaction import addresses, commands, homes, labelled_secrets, names, secrets
 from trtdebug.report.redaction.known import KnownValues
 from trtdebug.report.redaction.quoting import spellings
-from trtdebug.report.redaction.scanning import PERHAPS_IP, PLACEHOLDER, VERSION, Found, Scanner
+from trtdebug.report.redaction.scanning import PERHAPS_IP, PERHAPS_USER, PLACEHOLDER, VERSION, Found, Scanner
 from trtdebug.report.strings import map_strings
 
 _NOBODY = frozenset(
@@ -27,7 +27,7 @@ _VERSION_KEYS = frozenset(("tensorrt", "tensorrt_rtx", "cuda", "cudnn", "cublas"
 _HOST_KEYS = ("host", "hosts")
 _SHORTEST_NAME, _SHORTEST_SECRET = 3, 5
 _TOLD_BY_FORM = ("ip", PERHAPS_IP, "mac")  # with their dots or colons, the rules find these anywhere
-_RANKS = {kind: rank for rank, kind in enumerate(REDACTED_KINDS)}
+_RANKS = {kind: rank for rank, kind in enumerate((*REDACTED_KINDS, PERHAPS_USER))}
 _SEPARATOR = "\n\0\n"
 
 
@@ -117,6 +117,7 @@ class Redactor:
         return {kind: kinds[kind] for kind in REDACTED_KINDS if kinds[kind]}
 
     def _placeholder(self, kind: str, value: str) -> str:
+        kind = "user" if kind == PERHAPS_USER else kind
         if _is_public(kind, value):
             return value
         value = value if kind == "secret" else value.lower()
@@ -127,7 +128,7 @@ class Redactor:
         return self._placeholders[key]
 
     def _know(self, kind: str, value: str) -> None:
-        shortest = _SHORTEST_NAME if kind in ("user", "host") else _SHORTEST_SECRET
+        shortest = _SHORTEST_NAME if kind in ("user", PERHAPS_USER, "host") else _SHORTEST_SECRET
         if len(value) < shortest or _is_public(kind, value) or (value.isdigit() and kind != "serial"):
             return
         if kind == "secret":

@@ -14,6 +14,7 @@ PLACEHOLDER = r"(?:USER|HOST|IP|MAC|EMAIL|UUID|SERIAL|SECRET)_\d+"
 # Two kinds that only the whole report can settle: four numbers with nothing beside them to go by are an
 # address, unless the same numbers are a version somewhere else.
 VERSION, PERHAPS_IP = "version", "perhaps ip"
+PERHAPS_USER = "perhaps user"  # a folder that is a project's or an account's; it goes from paths alone
 
 
 class Span(NamedTuple):
