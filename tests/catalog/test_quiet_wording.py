@@ -31,3 +31,16 @@ Your program is NOT input-bound because only 0.4% of the total step time sampled
 @pytest.mark.parametrize("line", HEALTHY.splitlines())
 def test_healthy_line_is_quiet(line):
     assert not trtdebug.diagnose(text=f"{line}\n").incidents
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Error: Failed to load cuDNN model config from settings.yaml",
+        "Error: could not find the cuBLAS benchmark results",
+        "RuntimeError: the search engine has been destroyed",
+    ],
+)
+def test_a_sentence_that_only_names_a_library_gets_no_gpu_cause(line):
+    causes = [cause.id for each in trtdebug.diagnose(text=line).incidents for cause in each.causes]
+    assert set(causes) <= {"not-gpu"}
