@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 
 from trtdebug.catalog import causes
-from trtdebug.diagnosis import engine
+from trtdebug.diagnosis import engine, renumbering
+from trtdebug.logs.exports import arranged
 from trtdebug.logs.sources import Source, open_logs, text_source
 from trtdebug.model import Diagnosis, Finding
 from trtdebug.parsers import reader
@@ -39,9 +41,11 @@ def diagnose_sources(
 ) -> Diagnosis:
     """Diagnose logs that are already open."""
     knowledge = causes.load(None if catalog is None else Path(catalog))
-    found, logs = list(findings), []
-    for source in sources:
-        from_log, log = reader.read(source, knowledge)
+    found, logs, exports = list(findings), [], []
+    for each in map(arranged, sources):
+        from_log, log = reader.read(each.source, knowledge)
         found += from_log
         logs.append(log)
-    return engine.diagnose(found, logs, knowledge)
+        if each.numbers:
+            exports.append(each)
+    return reduce(renumbering.as_in_the_file, exports, engine.diagnose(found, logs, knowledge))

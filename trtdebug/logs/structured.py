@@ -41,15 +41,33 @@ class _Field(NamedTuple):
     value: Any
 
 
+class Table(NamedTuple):
+    """The form of a CSV export, whose rows begin at the character `start`."""
+
+    names: Sequence[str]
+    delimiter: str
+    start: int
+
+
 def record_text(line: str) -> tuple[str, str] | None:
     """Return the text and the time of a JSON record, or of a list of records."""
     try:
         parsed = json.loads(line.rstrip().removesuffix(","), strict=False)
-        records = [list(_fields(each)) for each in (parsed if isinstance(parsed, list) else [parsed])]
+        return text_of(parsed if isinstance(parsed, list) else [parsed])
     except (ValueError, RecursionError):
         return None
+
+
+def text_of(values: Iterable[Any]) -> tuple[str, str] | None:
+    """Return the text of parsed records, and the time of the first."""
+    records = [list(_fields(each)) for each in values]
     texts = [text for fields in records for text in _texts(fields)]
     return (_as_one_line(texts), _time_in(value for _, value in records[0])) if texts else None
+
+
+def has_a_message(json_text: str) -> bool:
+    """Tell whether some name in the text is one that loggers give their message."""
+    return any(_is_named(_MESSAGE, name) for name in set(re.findall(r'"([@\w.]{2,40})"', json_text)))
 
 
 def unpack_members(lines: list[str]) -> None:
@@ -81,25 +99,38 @@ def unpack_members(lines: list[str]) -> None:
 def table_as_lines(chunks: Iterator[str]) -> Iterator[str]:
     """Yield the log as it is, or the text in a CSV export's cells, on the lines where it stands."""
     start = next(chunks, "")
+    if table := find_table(start):
+        return chain([start[: table.start]], _row_texts(chain([start[table.start :]], chunks), table))
+    return chain([start], chunks)
+
+
+def find_table(text: str) -> Table | None:
+    """Return the form of the CSV export that `text` begins, if it is one."""
     offset = 0
-    for header in start[:_HEADER_WITHIN].split("\n", _TITLE_ROWS + 1)[:-1]:
+    for header in text[:_HEADER_WITHIN].split("\n", _TITLE_ROWS + 1)[:-1]:
         offset += len(header) + 1
         delimiter = max(",;\t", key=header.count)
         names = [name.strip('" \r') for name in header.split(delimiter)]
         if len(names) > 1 and _is_a_header(names):
-            return chain([start[:offset]], _rows(chain([start[offset:]], chunks), names, delimiter))
-    return chain([start], chunks)
+            return Table(names, delimiter, offset)
+    return None
+
+
+def is_about_time(column: str) -> bool:
+    """Tell whether a column of this name may say when its row was logged."""
+    return "time" in column.lower() or "date" in column.lower()
 
 
 def _is_a_header(names: Sequence[str]) -> bool:
     return (
-        any("time" in name.lower() or "date" in name.lower() for name in names)
+        any(map(is_about_time, names))
         and all(re.fullmatch(_COLUMN_NAME, name) for name in names if name)
         and any(_is_named(_MESSAGE, name) for name in names)
     )
 
 
-def _rows(chunks: Iterable[str], names: Sequence[str], delimiter: str) -> Iterator[str]:
+def rows(chunks: Iterable[str], table: Table) -> Iterator[tuple[str, list[str]]]:
+    """Yield each row's lines and its cells; a damaged row has none."""
     import csv
 
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
@@ -113,18 +144,24 @@ def _rows(chunks: Iterable[str], names: Sequence[str], delimiter: str) -> Iterat
                 taken.append(line + "\n")
                 yield line.replace("\0", "") + "\n"
 
-    rows, end = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), ""
+    reader = csv.reader(lines(), delimiter=table.delimiter, skipinitialspace=True)
     while True:
         try:
-            cells = next(rows)
+            cells = next(reader)
         except StopIteration:
             return
         except csv.Error:
             cells = []
-        text = _row_text(names, cells) if len(cells) == len(names) else "".join(taken)[:-1]
-        yield end + text
-        end = "\n" * (len(taken) - text.count("\n"))
+        yield "".join(taken), cells
         taken.clear()
+
+
+def _row_texts(chunks: Iterable[str], table: Table) -> Iterator[str]:
+    end = ""
+    for lines, cells in rows(chunks, table):
+        text = _row_text(table.names, cells) if len(cells) == len(table.names) else lines[:-1]
+        yield end + text
+        end = "\n" * (lines.count("\n") - text.count("\n"))
 
 
 def _row_text(names: Sequence[str], cells: Sequence[str]) -> str:

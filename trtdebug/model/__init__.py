@@ -1,6 +1,6 @@
 """What flows between the layers: findings from any source of evidence, and the diagnosis made of them."""
 
-from trtdebug.model.diagnosis import Diagnosis, Incident, LogInfo, RankedCause, RunInfo, Verdict
+from trtdebug.model.diagnosis import NEWEST_FIRST, Diagnosis, Incident, LogInfo, RankedCause, RunInfo, Verdict
 from trtdebug.model.findings import (
     NO_DETAILS,
     SUREST_FIRST,
@@ -22,6 +22,7 @@ from trtdebug.model.findings import (
 from trtdebug.model.line import Line
 
 __all__ = [
+    "NEWEST_FIRST",
     "NO_DETAILS",
     "SUREST_FIRST",
     "Code",

@@ -10,6 +10,7 @@ from trtdebug.model.findings import Confidence, Event, Note, Series, Step, Table
 from trtdebug.observations import EndedBy
 
 Verdict = Literal["fault", "degraded", "clean", "unknown"]
+NEWEST_FIRST = {"log_order": "newest first"}  # among an incident's details: later errors have lower lines
 
 
 class RankedCause(NamedTuple):

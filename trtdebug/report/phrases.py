@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from trtdebug import __version__
+from trtdebug.model import NEWEST_FIRST
 from trtdebug.report.data import Data
 
 _FACT_LABELS = {
@@ -109,12 +110,13 @@ def aftermath(incident: Data) -> str:
         until = f", last on line {first['last_line']}" if first["last_line"] else ""
         parts.append(f"seen {first['repeats']:,} times{until}".replace("seen 2 times", "seen twice"))
     errors = [event for event in incident["followers"] if event["role"] in ("error", "consequence", "stray")]
-    later = [event for event in errors if not _precedes(event, first)]
+    way = -1 if NEWEST_FIRST.items() <= incident["details"].items() else 1
+    later = [event for event in errors if not _precedes(event, first, way)]
     if later:
         total = sum(event["repeats"] for event in later)
         # A closing "Aborted" says less than the other error code before it.
         telling = [event for event in later if event["symbol"] not in (None, first["symbol"])] or later
-        last = max(telling, key=lambda event: (event["file"] == first["file"], _last_line(event)))
+        last = max(telling, key=lambda event: (event["file"] == first["file"], way * _last_line(event)))
         ending = _code(last) if last["symbol"] != first["symbol"] else ""
         if last["line"] is not None:
             elsewhere = f" of {last['file']}" if last["file"] != first["file"] else ""
@@ -124,13 +126,14 @@ def aftermath(incident: Data) -> str:
         else:
             joint = ", ending " if ending.startswith("on line") else ", ending in " if ending else ""
             parts.append(f"{total:,} later errors follow from it{joint}{ending}")
-    if earlier := sum(event["repeats"] for event in errors if _precedes(event, first)):
+    if earlier := sum(event["repeats"] for event in errors if _precedes(event, first, way)):
         parts.append(f"{count(earlier, 'error')} printed before it also came from it")
     return "; ".join(parts)
 
 
-def _precedes(event: Data, first: Data) -> bool:
-    return event["file"] == first["file"] and 0 < _last_line(event) < (first["line"] or 0)
+def _precedes(event: Data, first: Data, way: int) -> bool:
+    is_placed = event["file"] == first["file"] and event["line"] and first["line"]
+    return bool(is_placed) and way * _last_line(event) < way * first["line"]
 
 
 def _last_line(event: Data) -> int:

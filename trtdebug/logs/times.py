@@ -1,0 +1,49 @@
+"""When a record was logged, as far as is needed to tell which way a log runs."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+_DAY = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[T, -]{1,2}|[A-Z][a-z]{2} [ \d]?\d(?:, \d{4})?[ ,@]{1,3}"
+TIME = (
+    rf"(?:(?P<day>{_DAY})(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)(?:\s?(?P<half>[AP])M)?"
+    r"|(?P<epoch>1\d{9}(?:\d{3}){0,3}(?:\.\d+)?)\b)"
+)
+TIME_KEY = r"(?i:@?timestamp|@t|_?time|ts|asctime|date|TimeGenerated)"
+NAMED_TIME = rf"""(?m)(?:"{TIME_KEY}"(?:,\s*"value")? ?|^{TIME_KEY}): ?["']?{TIME}"""
+_FALLS_TO_A_RISE = 4  # the clocks of several hosts may disagree a little
+
+
+class Time(NamedTuple):
+    """`day` is as it was written, and empty if `seconds` count from 1970."""
+
+    day: str
+    seconds: float
+
+
+def time_of(record: str) -> Time | None:
+    """Return the time that starts a record, or that its JSON or YAML holds."""
+    found = re.match(rf"\[?{TIME}", record) or re.search(NAMED_TIME, record)
+    found = found or re.search(rf'"(?=\d{{4}}-){TIME}', record)
+    if not found or found["epoch"]:
+        return found and Time("", float(found["epoch"]))
+    hour = int(found["hour"]) % 12 + 12 * (found["half"] == "P") if found["half"] else int(found["hour"])
+    _, minute, second, *_ = f"{found['rest']}:0".replace(",", ".").split(":")
+    return Time(found["day"].rstrip("T, -@"), (hour * 60 + int(minute)) * 60 + float(second))
+
+
+def are_falling(times: Iterable[Time | None], changes: int | None = None) -> bool:
+    """Tell whether the times run backwards, by all their changes or by so many."""
+    falls = Counter(islice(_falls(times), changes))
+    return falls[True] > _FALLS_TO_A_RISE * falls[False]
+
+
+def _falls(times: Iterable[Time | None]) -> Iterator[bool]:
+    for earlier, later in pairwise(filter(None, times)):
+        # Only dates that start with their year can be compared: 3/4 may be in March or in April.
+        if earlier != later and (earlier.day == later.day or earlier.day[:4].isdigit()):
+            yield later < earlier
