@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 import trtdebug
+from trtdebug.logs.sources import CHUNK_BYTES
 from trtdebug.model import Fact
 from trtdebug.report.bundle import packing
 from trtdebug.report.bundle.reading import open_bundle
@@ -47,6 +48,47 @@ def test_dressing_hides_nothing_from_redaction(tmp_path, prompt):
     assert not [word for word in ("kwame", "rig7", "tuna", "fish") if word in "".join(members.values())]
     line = json.loads(members["report.json"])["incidents"][0]["root"]["line"]
     assert members["logs/run.log"].split("\n")[line - 1] == ERROR
+
+
+@pytest.mark.parametrize("second", ["cudaMalloc failed: out of memory", "and a harmless line"])
+@pytest.mark.parametrize("colour", ["", "\x1b[0m"])
+def test_a_line_that_fills_the_width_by_chance_keeps_its_neighbour(tmp_path, second, colour):
+    first = "Gradient overflow.  Skipping step, loss scaler 0 reducing loss scale to 32768.0".rjust(80, "x")
+    members = bundled(tmp_path, f"{colour}{first}\n{second}\n/home/kwame\n")
+    assert members["logs/run.log"] == f"{first}\n{second}\n/home/USER_1\n"
+    assert open_bundle(str(tmp_path / "report.zip")).logs_suffice
+
+
+@pytest.mark.parametrize("name", ["kwa", "kwame.owusu.ansah"])
+@pytest.mark.parametrize("padding", [0, 1500])
+@pytest.mark.parametrize("folders", [1, 20, 33])
+def test_a_wrapped_copy_keeps_its_lines_and_its_diagnosis(tmp_path, name, padding, folders):
+    error = f"/home/{name}/src/{'x' * folders}/main.cu:7 CUDA error: an illegal memory access was encountered"
+    lines = [f"[10:15:09] step {step}: {'working and ' * 7}done" for step in range(padding + 3)]
+    lines += [error, *lines]
+    pieces = [line[at : at + 80] for line in lines for at in range(0, len(line), 80)]
+    copy = bundled(tmp_path, "\n".join(pieces))["logs/run.log"]
+    expected = [piece.replace(name, "USER_1") for piece in pieces]
+    assert copy.replace("\u21a9", "").split("\n") == expected
+    root = trtdebug.diagnose(text=copy).incidents[0].root
+    assert (root.line, root.text) == (2 * (padding + 3) + 1, error.replace(name, "USER_1"))
+
+
+def test_a_secret_goes_though_a_wrap_and_the_end_of_a_chunk_split_it(tmp_path):
+    line = f"{'[10:15:09] run':-<67} --token tuna\nfish\n"
+    padding = f"{'[10:15:09] step':-<77} wo\nrking\n" * (CHUNK_BYTES // 87 - 1)
+    padding += "\n" * (CHUNK_BYTES - len(padding) - 82)
+    assert bundled(tmp_path, f"{padding}{line}{ERROR}\n")["logs/run.log"].endswith(
+        f"SECRET_1\u21a9\n\n{ERROR}\n"
+    )
+
+
+def test_a_coloured_export_stays_an_export(tmp_path):
+    messages = [ERROR.replace("404", "9").replace(": 11", ": 77"), f"\x1b[31m{ERROR}\x1b[0m", "start"]
+    records = [{"timestamp": 1772619309123 - at, "message": text} for at, text in enumerate(messages)]
+    copy = bundled(tmp_path, json.dumps(records, indent=2))["logs/run.log"]
+    assert json.loads(copy)[1]["message"] == ERROR
+    assert trtdebug.diagnose(text=copy).incidents[0].root.line == 8
 
 
 def test_a_name_that_shows_late_is_replaced_from_the_top(tmp_path):

@@ -10,7 +10,7 @@ from trtdebug.logs import structured
 
 ESCAPE = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\]\d[^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)?|[()][0-9A-Z]|[=>78M])"
 # The same colours as journald, `cat -v` and web pages show them.
-_VISIBLE_ESCAPE = r"(?:#033|\^\[|\\x1b|\\033|\\u001b|\u241b|\ufffd)\[[0-9;]{0,20}[mK]"
+_VISIBLE_ESCAPE = r"(?:#033|\^\[|\\x1b|\\033|\\{1,2}u001b|\u241b|\ufffd)\[[0-9;]{0,20}[mK]"
 _CONTROLS = tuple(map(chr, (*range(0x08), 0x0B, 0x0C, *range(0x0E, 0x20), 0x7F, 0xFEFF, 0x200B)))
 _TYPOGRAPHY = {
     "\u2018": "'",
@@ -166,18 +166,24 @@ def _strip_traceback_prefixes(lines: list[str], stamps: list[str]) -> None:
 def _as_shown(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r\n", "\n").removesuffix("\r")
-    if "\x1b" in text:
-        text = re.sub(ESCAPE, "", text)
-    if "[0m" in text or "[m" in text:
-        text = re.sub(_VISIBLE_ESCAPE, "", text)
+    text = without_controls(text)
     if not text.isascii():
         for typographic, plain in _TYPOGRAPHY.items():  # many times as fast as `translate`
             text = text.replace(typographic, plain)
-    if "\b" in text:
-        text = apply_backspaces(text)
     if "&" in text:
         for entity, character in _ENTITIES.items():
             text = text.replace(entity, character)
+    return text
+
+
+def without_controls(text: str) -> str:
+    """Return `text` with no colours or other control characters, and its backspaces applied."""
+    if "\x1b" in text:
+        text = re.sub(ESCAPE, "", text)
+    if "[0m" in text or "[m" in text or "u001b[" in text:
+        text = re.sub(_VISIBLE_ESCAPE, "", text)
+    if "\b" in text:
+        text = apply_backspaces(text)
     for control in filter(text.__contains__, _CONTROLS):  # many times as fast as a pattern
         text = text.replace(control, "")
     return text

@@ -46,19 +46,18 @@ def clean(
     lines, numbers, stamps = dressing.terminal_lines(unpacked, first_number, stamps)
     wrap = None
     if not records and unpacked == text:  # `run` and JSON loggers save lines as they were written
-        still_fits = known_wrap and max(map(len, lines)) <= known_wrap.width
+        still_fits = known_wrap and wrapping.MARK not in text and max(map(len, lines)) <= known_wrap.width
         wrap = known_wrap if still_fits else wrapping.detect(lines)
     owned = [number in wanted for number in numbers]
     if wrap:
-        continuing = set(wrapping.continuations(lines, wrap))
-        pieces, starts = lines[:], [0]
+        gaps = {index: wrapping.gap(lines[index - 1], wrap) for index in wrapping.continuations(lines, wrap)}
+        lines = [line.removesuffix(wrapping.MARK) for line in lines]
+        starts = [0]
         for index in range(1, len(lines)):
             start = starts[-1]
-            joined = index in continuing and wrapping.join(
-                lines[start], pieces[index - 1], pieces[index], wrap
-            )
-            is_a_pair = start == index - 1 and index + 1 not in continuing  # more pieces are no chance
-            if joined and not (is_a_pair and hides_an_error(lines[start], pieces[index], joined)):
+            joined = index in gaps and lines[start] + gaps[index] + lines[index]
+            is_a_pair = start == index - 1 and index + 1 not in gaps  # more pieces are no chance
+            if joined and not (is_a_pair and hides_an_error(lines[start], lines[index], joined)):
                 lines[start] = joined
                 owned[start] |= owned[index]
             else:

@@ -16,12 +16,13 @@ from trtdebug.logs.gate import Gate
 from trtdebug.logs.literals import Hit
 from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage, clean
 from trtdebug.logs.sources import CHUNK_BYTES, Source
-from trtdebug.logs.wrapping import Wrap
+from trtdebug.logs.wrapping import MARK, MARKED, Wrap
 
 MOST_LINES_READ = 50_000  # after these, only the log's end and lines of a new look are read
 _BYTES_OF_A_LINE = 1024  # a longer one counts as several
 _FLOOD_HITS = 120
 _SHORT_LOG_BYTES = 8 * 1024
+_MARK = MARK.encode()
 _WORDS = (ascii_lowercase + digits).encode()
 
 
@@ -107,6 +108,8 @@ class Scan:
         if not chunk.before:
             self._passage(chunk, 0, chunk.data.find(b"\n", _SHORT_LOG_BYTES) + 1, ())  # learns of wrapping
         chunk = self._with_triggers_whole(chunk)
+        if _MARK[1] in chunk.data and _MARK in chunk.data:  # the search for one byte is by far the fastest
+            self._wrap = MARKED
         if not self._flooding:
             hits, bulk_triggers = self._gate.find(chunk.data, most=_FLOOD_HITS)
             self._flooding = len(hits) + len(bulk_triggers) >= _FLOOD_HITS
@@ -181,7 +184,7 @@ class Scan:
         return is_new
 
     def _has_wrapped_trigger(self, chunk: Chunk) -> bool:
-        text = (chunk.before[-64:] + chunk.data).replace(b"\r", b"")
+        text = (chunk.before[-64:] + chunk.data).replace(b"\r", b"").replace(_MARK, b"")
         return any(any(self._gate.find(text.replace(b"\n", gap), most=1)) for gap in (b"", b" "))
 
     def _fold(self, chunk: Chunk) -> tuple[list[_Candidate], _Folded]:

@@ -42,8 +42,15 @@ class Wrap(NamedTuple):
     at_words: bool
 
 
+# A redacted copy, whose lines have changed their lengths, ends each line that goes on with this.
+MARK = "\u21a9"
+MARKED = Wrap(0, at_words=False)
+
+
 def detect(lines: Sequence[str]) -> Wrap | None:
     """Return how `lines` were wrapped, if they were. A wrapped log has no line over its width."""
+    if MARK in "".join(lines) and continuations(lines, MARKED):
+        return MARKED
     width = max(map(len, lines), default=0)
     if not _NARROWEST <= width <= _WIDEST:
         return None
@@ -67,6 +74,8 @@ def detect(lines: Sequence[str]) -> Wrap | None:
 
 def continuations(lines: Sequence[str], wrap: Wrap, *, exactly: bool = False) -> list[int]:
     """Return the index of each line that continues the one before it."""
+    if wrap == MARKED:
+        return [index for index, line in enumerate(lines[:-1], 1) if line.endswith(MARK)]
     found: list[int] = []
     starts = {line[:_OPENING].translate(_DIGITS) for line in lines[:1]}  # how this log's own lines begin
     whole: set[str] = set()  # lines that were seen to end, however well they fill the width
@@ -96,10 +105,10 @@ def starts_a_record(line: str) -> bool:
     return re.match(_RECORD_START, line) is not None
 
 
-def join(previous: str, last_piece: str, line: str, wrap: Wrap) -> str:
-    """Append `line` to the text so far, whose last piece was `last_piece`."""
-    cut_inside_word = len(last_piece) == wrap.width and not (wrap.at_words and " " in last_piece.strip())
-    return previous + ("" if cut_inside_word or previous.endswith(" ") else " ") + line
+def gap(piece: str, wrap: Wrap) -> str:
+    """Return the space, if any, that was lost where `piece` was cut from the next line."""
+    cut_inside_word = len(piece) == wrap.width and not (wrap.at_words and " " in piece.strip())
+    return "" if cut_inside_word or piece.endswith((" ", MARK)) else " "
 
 
 def _looks_broken(previous: str, line: str, width: int, margin: int) -> bool:

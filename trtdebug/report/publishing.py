@@ -73,13 +73,13 @@ def _redactor(logs: Sequence[LogCopy]) -> Redactor:
     """An excerpt may hold a bare name that only a prompt far above it shows to be one."""
     from trtdebug.report import log_text
     from trtdebug.report.redaction import Redactor
+    from trtdebug.report.redaction.logs import learnt
 
     redactor = Redactor()
     redactor.learn_this_machine()
     for log in logs:
         seen = 0
-        for block in log_text.blocks(log):
-            redactor.learn(block)
+        for block, _, _ in learnt(log_text.blocks(log), redactor):
             seen += len(block)
             if seen >= HEAD:
                 break

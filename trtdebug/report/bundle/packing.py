@@ -7,7 +7,6 @@ import json
 import re
 import time
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ from trtdebug.report.data import SCHEMA_VERSION, Data, diagnosis_data
 from trtdebug.report.destination import Destination, template_format
 from trtdebug.report.escaping import printable
 from trtdebug.report.redaction import Redactor
+from trtdebug.report.redaction.logs import redacted
 from trtdebug.report.rendering import issue_form, render_document
 
 ATTACHMENT_LIMIT = 24_000_000  # bytes; GitHub takes 25 MB
@@ -41,11 +41,11 @@ class _Entry(NamedTuple):
     def is_cut(self) -> bool:
         return self.size > self.allowance
 
-    def blocks(self, *, undress: bool) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         if self.is_cut:
             allowance = min(self.allowance, _CUT_LOG_BYTES)
-            return log_text.cut(self.log, self.size, allowance, self.lines, undress=undress)
-        return log_text.blocks(self.log, undress=undress)
+            return log_text.cut(self.log, self.size, allowance, self.lines)
+        return log_text.blocks(self.log)
 
 
 def pack(
@@ -77,10 +77,7 @@ def pack(
 def _zip(
     name: str, data: Data, entries: Sequence[_Entry], redactor: Redactor | None, template: Path | None
 ) -> bytes:
-    logs = [
-        _redacted(entry.blocks(undress=True), redactor) if redactor else entry.blocks(undress=False)
-        for entry in entries
-    ]
+    logs = [redacted(entry.blocks(), redactor) if redactor else entry.blocks() for entry in entries]
     if redactor:
         data = redactor.data(data)
     listed: list[Data] = []
@@ -104,12 +101,6 @@ def _zip(
         for member, text in (*_reports(name, data, template), (MANIFEST, json.dumps(manifest, indent=2))):
             archive.writestr(_info(member), text)
     return buffer.getvalue()
-
-
-def _redacted(blocks: Iterator[str], redactor: Redactor) -> Iterator[str]:
-    """Learn from the blocks now, but replace only on demand, when all the logs have told their names."""
-    kept = [(zlib.compress(block.encode(), 1), redactor.learn(block)) for block in blocks]
-    return (redactor.text(zlib.decompress(block).decode(), found) for block, found in kept)
 
 
 def _reports(name: str, data: Data, template: Path | None) -> Iterator[tuple[str, str]]:

@@ -28,6 +28,7 @@ _HOST_KEYS = ("host", "hosts")
 _SHORTEST_NAME, _SHORTEST_SECRET = 3, 5
 _TOLD_BY_FORM = ("ip", PERHAPS_IP, "mac")  # with their dots or colons, the rules find these anywhere
 _RANKS = {kind: rank for rank, kind in enumerate((*REDACTED_KINDS, PERHAPS_USER))}
+LINE_END = r"\r*\n|\r"
 _SEPARATOR = "\n\0\n"
 
 
@@ -60,26 +61,29 @@ class Redactor:
                 self._know(kind, value)
         return found
 
-    def text(self, text: str, found: Found | None = None) -> str:
-        """Return `text` redacted, with its line feeds where they were.
-
-        What `learn` has `found` in the same text spares a second scan.
-        """
+    def spans(self, text: str, found: Found | None = None) -> list[tuple[int, int, str]]:
+        """Return what is private in `text`. What `learn` has `found` there spares a second scan."""
         spans = [
             (start, end, "ip" if kind == PERHAPS_IP else kind)
             for start, end, kind in (self.learn(text) if found is None else found)
             if kind not in (VERSION, PERHAPS_IP) or text[start:end] not in self._versions
         ]
+        return _merged([*spans, *self._known.spans(text), *homes.spans(text, self._home_folders)])
+
+    def text(self, text: str, found: Found | None = None) -> str:
+        """Return `text` redacted, with as many lines as it had."""
         pieces: list[str] = []
         done = 0
         replaced: dict[tuple[str, str], str] = {}
-        for start, end, kind in _merged(
-            [*spans, *self._known.spans(text), *homes.spans(text, self._home_folders)]
-        ):
-            value = (kind, text[start:end])
-            if value not in replaced:
-                replaced[value] = self._placeholder(*value)
-            pieces += text[done:start], replaced[value]
+        for start, end, kind in self.spans(text, found):
+            value = text[start:end]
+            if (kind, value) not in replaced:
+                whole = re.sub(LINE_END, "", value)
+                placeholder = self._placeholder(kind, whole)
+                replaced[kind, value] = (
+                    value if placeholder == whole else placeholder + "".join(re.findall(LINE_END, value))
+                )
+            pieces += text[done:start], replaced[kind, value]
             done = end
         return "".join(pieces) + text[done:]
 

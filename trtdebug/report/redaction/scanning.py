@@ -28,7 +28,7 @@ class Span(NamedTuple):
 class Found:
     """Spans, packed: a bundle keeps those of its whole log until it has learnt every name."""
 
-    def __init__(self, spans: Iterable[Span]) -> None:
+    def __init__(self, spans: Iterable[tuple[int, int, str]]) -> None:
         starts, ends, kinds = list(zip(*spans, strict=True)) or ((), (), ())
         self._starts, self._ends, self._kinds = array("q", starts), array("q", ends), list(map(intern, kinds))
 
