@@ -71,6 +71,9 @@ EXPORTS = {
     "journalctl -r": lines(
         lambda time, text: f"{time:%b %d %H:%M:%S} box infer[7]: " + text.replace("\n", "\n    ")
     ),
+    "copied from a page": lines(
+        lambda time, text: f"\x1b[2m{time:%b\xa0%d\xa0%H:%M:%S} box a[7]: {text}\x1b[0m"
+    ),
     "docker logs -t": lines(lambda time, text: f"{iso(time)} " + text.replace("\n", "\r")),
 }
 
@@ -133,6 +136,17 @@ def test_a_record_of_several_lines_is_read_from_its_top(export):
     root = trtdebug.diagnose(text=text).incidents[0].root
     assert (root.text, [root.line]) == ("KeyError: 'label'", grep(text, "KeyError"))
     assert [line.text for line in root.excerpt if line.text][-3:] == TRACEBACK.split("\n")
+
+
+def test_a_query_of_the_messages_alone_is_read_from_its_top():
+    results = [[{"value": text, "field": "@message"}] for text in FAILED]
+    text = json.dumps({"results": results}, indent=4)
+    assert [trtdebug.diagnose(text=text).incidents[0].root.line] == grep(text, ROOT)
+
+
+def test_a_log_may_go_on_after_a_json_document():
+    text = EXPORTS["google, pretty"](timed(["working"] * 6)) + f"\n{ROOT}\n"
+    assert [trtdebug.diagnose(text=text).incidents[0].root.line] == grep(text, ROOT)
 
 
 def test_a_summary_names_the_lines_of_the_file():

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from trtdebug.logs import structured
 from trtdebug.logs.sources import Source, text_source
-from trtdebug.logs.times import NAMED_TIME, TIME, TIME_KEY, Time, are_falling, time_of
+from trtdebug.logs.times import LEAD, TIME, TIME_KEY, Time, are_falling, time_of
 
 _OPENS_A_RECORD = r"(?m)^([ \t]*)(?:(?:\}, |\[ )?[{\[]|---)\r?$"  # in pretty-printed JSON, or in YAML
-_STAMPED_LINE = rf'(?m)^(?:\[?\{{ ?"|\[?{TIME})'
+_STAMPED_LINE = rf'(?m)^(?:\[?\{{ ?"|{LEAD}{TIME})'
+_IN_EACH_RECORD = rf'"(?:{TIME_KEY}|@message)"'
 _ENOUGH_CHANGES = 20
 
 
@@ -59,11 +60,13 @@ def arranged(source: Source) -> Arranged:
 def _is_a_json_document(start: str) -> bool:
     """Tell several log records in one value, or pretty-printed, from JSON lines and from other data."""
     has_the_form = _is_one_line_of_json(start) or re.search(_OPENS_A_RECORD, _title(start))
-    return bool(has_the_form and len(re.findall(NAMED_TIME, start)) > 1 and structured.has_a_message(start))
+    return bool(
+        has_the_form and len(re.findall(_IN_EACH_RECORD, start)) > 1 and structured.has_a_message(start)
+    )
 
 
 def _is_one_line_of_json(text: str) -> bool:
-    return text.startswith(("[{", "[[", '{"')) and "\n" not in text.rstrip()
+    return bool(re.match(r'[\[{]\s*[\[{"]', text)) and "\n" not in text.rstrip()
 
 
 def _title(text: str) -> str:

@@ -50,7 +50,7 @@ def clean(
         wrap = known_wrap if still_fits else wrapping.detect(lines)
     owned = [number in wanted for number in numbers]
     if wrap:
-        gaps = {index: wrapping.gap(lines[index - 1], wrap) for index in wrapping.continuations(lines, wrap)}
+        gaps = wrapping.gaps(lines, wrap)
         lines = [line.removesuffix(wrapping.MARK) for line in lines]
         starts = [0]
         for index in range(1, len(lines)):

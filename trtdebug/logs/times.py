@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-_DAY = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[T, -]{1,2}|[A-Z][a-z]{2} [ \d]?\d(?:, \d{4})?[ ,@]{1,3}"
+_DAY = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[T,\s-]{1,2}|[A-Z][a-z]{2}\s[\s\d]?\d(?:,\s\d{4})?[\s,@]{1,3}"
 TIME = (
     rf"(?:(?P<day>{_DAY})(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)(?:\s?(?P<half>[AP])M)?"
     r"|(?P<epoch>1\d{9}(?:\d{3}){0,3}(?:\.\d+)?)\b)"
 )
+LEAD = r"(?:\x1b\[[\d;]*m)*\[?"  # before the time that starts a line
 TIME_KEY = r"(?i:@?timestamp|@t|_?time|ts|asctime|date|TimeGenerated)"
-NAMED_TIME = rf"""(?m)(?:"{TIME_KEY}"(?:,\s*"value")? ?|^{TIME_KEY}): ?["']?{TIME}"""
+_NAMED_TIME = rf"""(?m)(?:"{TIME_KEY}"(?:,\s*"value")? ?|^{TIME_KEY}): ?["']?{TIME}"""
 _FALLS_TO_A_RISE = 4  # the clocks of several hosts may disagree a little
 
 
@@ -27,13 +28,15 @@ class Time(NamedTuple):
 
 def time_of(record: str) -> Time | None:
     """Return the time that starts a record, or that its JSON or YAML holds."""
-    found = re.match(rf"\[?{TIME}", record) or re.search(NAMED_TIME, record)
+    found = re.match(LEAD + TIME, record) or re.search(_NAMED_TIME, record)
     found = found or re.search(rf'"(?=\d{{4}}-){TIME}', record)
     if not found or found["epoch"]:
         return found and Time("", float(found["epoch"]))
     hour = int(found["hour"]) % 12 + 12 * (found["half"] == "P") if found["half"] else int(found["hour"])
     _, minute, second, *_ = f"{found['rest']}:0".replace(",", ".").split(":")
-    return Time(found["day"].rstrip("T, -@"), (hour * 60 + int(minute)) * 60 + float(second))
+    return Time(
+        "-".join(re.findall(r"[A-Z][a-z]+|\d+", found["day"])), (hour * 60 + int(minute)) * 60 + float(second)
+    )
 
 
 def are_falling(times: Iterable[Time | None], changes: int | None = None) -> bool:

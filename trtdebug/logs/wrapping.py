@@ -49,7 +49,7 @@ MARKED = Wrap(0, at_words=False)
 
 def detect(lines: Sequence[str]) -> Wrap | None:
     """Return how `lines` were wrapped, if they were. A wrapped log has no line over its width."""
-    if MARK in "".join(lines) and continuations(lines, MARKED):
+    if MARK in "".join(lines) and _continuations(lines, MARKED):
         return MARKED
     width = max(map(len, lines), default=0)
     if not _NARROWEST <= width <= _WIDEST:
@@ -58,8 +58,8 @@ def detect(lines: Sequence[str]) -> Wrap | None:
     if not any(_looks_broken(previous, line, width, margin) for previous, line in pairwise(lines) if line):
         return None
     full = sum(len(line) == width for line in lines[:-1])
-    cut = continuations(lines, Wrap(width, at_words=False), exactly=True)
-    by_word = continuations(lines, Wrap(margin, at_words=True))
+    cut = _continuations(lines, Wrap(width, at_words=False), exactly=True)
+    by_word = _continuations(lines, Wrap(margin, at_words=True))
     telling = sum(_is_mid_message(lines[index - 1], lines[index]) for index in cut)
     if telling >= (1 if width in _USUAL_WIDTHS else 2) and 2 * len(cut) >= max(full, len(by_word) + 1):
         lost_its_space = (
@@ -72,7 +72,7 @@ def detect(lines: Sequence[str]) -> Wrap | None:
     return None
 
 
-def continuations(lines: Sequence[str], wrap: Wrap, *, exactly: bool = False) -> list[int]:
+def _continuations(lines: Sequence[str], wrap: Wrap, *, exactly: bool = False) -> list[int]:
     """Return the index of each line that continues the one before it."""
     if wrap == MARKED:
         return [index for index, line in enumerate(lines[:-1], 1) if line.endswith(MARK)]
@@ -105,8 +105,12 @@ def starts_a_record(line: str) -> bool:
     return re.match(_RECORD_START, line) is not None
 
 
-def gap(piece: str, wrap: Wrap) -> str:
-    """Return the space, if any, that was lost where `piece` was cut from the next line."""
+def gaps(lines: Sequence[str], wrap: Wrap) -> dict[int, str]:
+    """Return the index of each line that continues another, and the space, if any, that was lost there."""
+    return {index: _gap(lines[index - 1], wrap) for index in _continuations(lines, wrap)}
+
+
+def _gap(piece: str, wrap: Wrap) -> str:
     cut_inside_word = len(piece) == wrap.width and not (wrap.at_words and " " in piece.strip())
     return "" if cut_inside_word or piece.endswith((" ", MARK)) else " "
 
