@@ -50,7 +50,9 @@ def strings(value):
 
 
 def test_every_trtdebug_command_parses():
-    folders = [store.documents(folder) for folder in ("causes", "topics", "codes", "messages")]
+    folders = [
+        store.documents(folder) for folder in ("causes", "topics", "codes", "messages", "applications")
+    ]
     lines = {line for text in strings(folders) for line in re.findall(r"(?:^|`)trtdebug ([^`\n]+)", text)}
     commands = typer.main.get_command(build_app([])).commands
     assert len(lines) > 10

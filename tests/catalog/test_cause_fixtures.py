@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import trtdebug
-from trtdebug.catalog import causes, patterns, store, validation
+from trtdebug.catalog import applications, causes, patterns, store, validation
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.logs.passage import clean
 
@@ -46,6 +46,7 @@ def test_cause_is_whole(cause):
         and found.fixes
     )
     assert found.sources and all(source.startswith("https://") for source in found.sources)
+    assert [clue for clue in found.clues if not clue.source] == []
 
 
 @pytest.mark.parametrize("cause", CATALOG.ids)
@@ -74,3 +75,22 @@ def test_every_spelling_of_a_cause_has_a_fixture(cause):
 def test_every_other_message_is_well_formed_and_has_a_fixture(name):
     assert list(validation.problems(store.documents("messages")[name], CATALOG.ids)) == []
     assert unhit_spellings(f"/{name}", FIXTURES / "messages" / f"{name}.txt") == []
+
+
+@pytest.mark.parametrize("name", applications.ids())
+def test_application_is_whole(name):
+    document = store.documents("applications")[name]
+    assert list(validation.problems_of_an_application(document, CATALOG.ids)) == []
+    entries = (*document.get("messages", ()), *document.get("clues", ()))
+    sources = [*document["sources"], *(entry.get("source", "") for entry in entries)]
+    assert sources and all(source.startswith("https://") for source in sources)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, file in store.documents("applications").items() if "messages" in file]
+)
+def test_an_application_s_messages_give_their_causes(name):
+    path = FIXTURES / "applications" / f"{name}.txt"
+    logs = re.findall(r"(?ms)^%% (\S+)\n(.*?)(?=^%%|\Z)", path.read_text(encoding="utf-8"))
+    assert [(trtdebug.diagnose(text=text).incidents[0].causes[0].id, text) for _, text in logs] == logs
+    assert unhit_spellings(f"@{name}", path) == []

@@ -8,13 +8,18 @@ import sys
 import pytest
 
 import trtdebug
-from trtdebug.catalog import causes, patterns, store
+from trtdebug.catalog import applications, causes, patterns, store
 from trtdebug.commands import client_of
 from trtdebug.model import Step, observed
 from trtdebug.probe.inspecting import inspect_file
 
 STEPS = [
     *(step for cause in causes.load().causes() for step in (*cause.confirm, *cause.fixes)),
+    *(
+        fix
+        for each in map(applications.application, applications.ids())
+        for fix in (*each.settings.values(), *each.fixes)
+    ),
     *(
         Step(step["text"], step.get("code", ""))
         for topic in store.documents("topics").values()

@@ -154,7 +154,6 @@ def test_a_program_that_sizes_its_own_buffers_is_not_told_to_size_them(text, cau
 @pytest.mark.parametrize(
     ("text", "first"),
     [
-        ("C:\\app\\main.cu:9: CUDA error: initialization error", "possible driver-broken"),
         ("cudaFreeHost failed: CUDA error: invalid device context", "possible teardown-order"),
         ("cudaHostAlloc failed: CUDA error: out of memory", "possible host-out-of-memory"),
         ("[TRT] [E] Error Code 1: Cuda Runtime (misaligned address)", "possible misaligned-access"),

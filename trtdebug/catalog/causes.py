@@ -11,48 +11,7 @@ from typing import NamedTuple
 from trtdebug.cache import cached
 from trtdebug.catalog import patterns, store, validation
 from trtdebug.catalog.codes import CodeEntry
-from trtdebug.model import Confidence, Role
-
-
-class Message(NamedTuple):
-    """A kind of line. `cause` is None for one that belongs to no cause."""
-
-    cause: str | None
-    match: list[str]
-    summary: str = ""
-    why: str = ""
-    confidence: Confidence = "possible"
-    also: tuple[str, ...] = ()
-    line: tuple[str, ...] = ()
-    unless: tuple[str, ...] = ()
-    role: Role = "error"
-    fatal: bool = False
-
-
-class Clue(NamedTuple):
-    """Circumstances that make a cause more or less likely."""
-
-    effect: validation.Effect
-    why: str = ""
-    errors: tuple[str, ...] = ()
-    line: tuple[str, ...] = ()
-    near: tuple[str, ...] = ()
-    signs: tuple[str, ...] = ()
-    without: tuple[str, ...] = ()
-
-
-class Fix(NamedTuple):
-    """What to change or to check, and for whom."""
-
-    text: str = ""
-    code: str = ""
-    shell: bool = True
-    tensorrt: str = ""
-    cuda: str = ""
-    line: tuple[str, ...] = ()
-    near: tuple[str, ...] = ()
-    signs: tuple[str, ...] = ()
-    without: tuple[str, ...] = ()
+from trtdebug.catalog.entries import Clue, Fix, Message
 
 
 class Cause(NamedTuple):
@@ -77,7 +36,7 @@ class Spelling(NamedTuple):
 
     trigger: str
     pattern: str
-    document: str
+    document: str  # a cause, /FILE of messages or @APPLICATION
     position: int
     harmless: bool
 
@@ -122,6 +81,10 @@ class Catalog:
 
     def message(self, spelling: Spelling) -> Message:
         """Return the message that `spelling` belongs to."""
+        if spelling.document.startswith("@"):
+            messages = store.documents("applications")[spelling.document[1:]]["messages"]
+            entry = dict(messages[spelling.position])
+            return Message(entry.pop("cause", None), **entry)
         cause = None if spelling.document.startswith("/") else spelling.document
         return Message(cause, **self._documents[spelling.document]["messages"][spelling.position])
 
@@ -142,10 +105,11 @@ class Catalog:
 
         def index() -> bytes:
             validation.check_built_ins()  # this runs once after each edit
+            applications = {f"@{name}": file for name, file in store.documents("applications").items()}
             return marshal.dumps(
                 [
                     (trigger, pattern, name, position, message.get("role") == "harmless")
-                    for name, document in self._documents.items()
+                    for name, document in (self._documents | applications).items()
                     for position, message in enumerate(document.get("messages", ()))
                     for pattern in message["match"]
                     for trigger in patterns.triggers(pattern)
@@ -153,7 +117,8 @@ class Catalog:
             )
 
         code = str(Path(patterns.__file__).stat().st_mtime_ns).encode()
-        inputs = store.stamp("causes") + store.stamp("messages") + code + repr(self._extra).encode()
+        stamps = b"".join(map(store.stamp, ("causes", "messages", "applications")))
+        inputs = stamps + code + repr(self._extra).encode()
         return list(map(Spelling._make, marshal.loads(cached("spellings", inputs, index))))
 
     @cached_property

@@ -22,7 +22,8 @@ class Sign(NamedTuple):
 @cache
 def signs() -> Mapping[str, Sign]:
     """Return every sign by its name."""
+    of_applications = {name: file["signs"] for name, file in store.documents("applications").items()}
     return {
         name: Sign(**entry) if isinstance(entry, dict) else Sign(tuple(entry))
-        for name, entry in store.documents()["signs"].items()
+        for name, entry in (store.documents()["signs"] | of_applications).items()
     }

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from trtdebug.catalog import codes, patterns, store
+from trtdebug.catalog.entries import Effect, Setting
 from trtdebug.catalog.migration import migrated
 from trtdebug.catalog.signs import signs
 from trtdebug.errors import InputError
 from trtdebug.model import Confidence, Role
 
-Effect = Literal["likely", "for", "against"]
 GROUPS = (
     *("Memory access", "Context and launch", "Resources", "Installation"),
     *("TensorRT engines and builds", "Hardware and system", "Speed", "Other"),
@@ -32,15 +32,22 @@ _FIELDS: dict[str, dict[str, type]] = {
         "unless": list,
         "role": str,
         "fatal": bool,
+        "source": str,
     },
-    "clues": {"effect": str, "why": str, "errors": list, **_CONDITIONS},
-    "fixes": _STEP,
+    "clues": {"effect": str, "why": str, "errors": list, "source": str, **_CONDITIONS},
+    "fixes": {**_STEP, "setting": str},
     "confirm": _STEP,
 }
 _REQUIRED = {"messages": "match", "clues": "effect", "fixes": "text"}
 _TOP_FIELDS: dict[str, type] = {
     **dict.fromkeys(("title", "group", "about", "scenario"), str),
     **dict.fromkeys(("aliases", "sources", "unless"), list),
+}
+_APPLICATION_FIELDS: dict[str, type] = {
+    "name": str,
+    "library": bool,
+    "settings": dict,
+    **dict.fromkeys(("sources", "signs", "banners", "implies", "hides", "folders"), list),
 }
 
 
@@ -68,6 +75,23 @@ def check_built_ins() -> None:
             raise InputError(f"{store.DATA / 'causes' / name}.toml: {problem}")
 
 
+def problems_of_an_application(document: store.Document, cause_ids: Collection[str]) -> Iterator[str]:
+    """Yield each thing that is wrong with an application's file."""
+    sections = {section: document.get(section, []) for section in _REQUIRED}
+    yield from _wrong_fields({key: document[key] for key in document.keys() - sections}, _APPLICATION_FIELDS)
+    sections["fixes"] = [*sections["fixes"], *document["settings"].values()]
+    entries = [entry for section in sections.values() for entry in section]
+    named = {name for entry in entries for name in (entry.get("cause"), *entry.get("causes", ())) if name}
+    yield from (f"unknown cause {name!r}" for name in named - {*cause_ids})
+    yield from (f"unknown setting {kind!r}" for kind in document["settings"].keys() - get_args(Setting))
+    yield from _unknown_signs((*document.get("implies", ()), *document.get("hides", ())))
+    plain = {
+        name: [{key: entry[key] for key in entry.keys() - {"cause", "causes"}} for entry in section]
+        for name, section in sections.items()
+    }
+    yield from problems(plain, cause_ids)
+
+
 def checks_in(document: store.Document) -> Any:
     """Return a cause file's `confirm` as a list; a file with only one may write it as a plain table."""
     confirm = document.get("confirm", [])
@@ -88,7 +112,7 @@ def problems(document: store.Document, cause_ids: Collection[str]) -> Iterator[s
             continue
         for number, entry in enumerate(entries, 1):
             found = list(_wrong_fields(entry, fields))
-            if section in _REQUIRED and _REQUIRED[section] not in entry:
+            if section in _REQUIRED and not entry.keys() & {_REQUIRED[section], "setting"}:
                 found.append(f"{_REQUIRED[section]!r} is missing")
             for problem in found or _wrong_values(entry, cause_ids):
                 yield f"[[{section}]] number {number}: {problem}"
@@ -128,7 +152,12 @@ def _wrong_values(entry: Mapping[str, Any], cause_ids: Collection[str]) -> Itera
     for pattern in entry.get("match", ()):
         if min(len(trigger.encode()) for trigger in patterns.triggers(pattern)) < patterns.SHORTEST_TRIGGER:
             yield f"pattern {pattern!r} needs {patterns.SHORTEST_TRIGGER} literal characters in a row"
-    for key, allowed in (("confidence", Confidence), ("role", Role), ("effect", Effect)):
+    for key, allowed in (
+        ("confidence", Confidence),
+        ("role", Role),
+        ("effect", Effect),
+        ("setting", Setting),
+    ):
         if key in entry and entry[key] not in get_args(allowed):
             yield f"{key!r} must be one of {', '.join(get_args(allowed))}"
     for cause in entry.get("also", ()):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from trtdebug.catalog.causes import Fix
+from trtdebug.catalog.entries import Fix
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.ranking import Candidate
 from trtdebug.model import Diagnosis, RankedCause, Step
@@ -20,7 +20,8 @@ def advise(candidate: Candidate, circumstances: Circumstances) -> RankedCause:
     """Return the cause with the check and the fixes that apply."""
     cause = candidate.cause
     confirm = _typeable(next(_suited(cause.confirm, circumstances), Step("")), circumstances)
-    steps = candidate.fixes or islice(_suited(cause.fixes, circumstances), _MOST_FIXES)
+    own = (fix for each in circumstances.applications for fix in each.fixes if cause.id in fix.causes)
+    steps = candidate.fixes or islice(_suited((*own, *cause.fixes), circumstances), _MOST_FIXES)
     fixes = tuple(_typeable(step, circumstances) for step in steps)
     return RankedCause(
         cause.id, cause.title, candidate.confidence, candidate.evidence, fixes, confirm, cause.scenario
@@ -33,7 +34,11 @@ def next_step(causes: Sequence[RankedCause], circumstances: Circumstances, *, al
         return ""
     is_open = not causes or causes[0].confidence == "possible"
     steps = [cause.confirm.code for cause in (causes if is_open else causes[:1])]
-    steps += [] if causes else [circumstances.fill(_RUN_IT, shell=True) or ""]
+    if is_open:
+        verbose = (each.settings["verbose"] for each in circumstances.applications)
+        steps += (step.code for step in _suited((fix for fix in verbose if fix.shell), circumstances))
+    if not (causes or circumstances.has("ready-made")):
+        steps.append(circumstances.fill(_RUN_IT, shell=True) or "")
     news = (step for step in steps if step and not _was_tried(step, circumstances, already_checked))
     return next(news, "")
 
@@ -52,15 +57,20 @@ def _was_tried(step: str, circumstances: Circumstances, already_checked: bool) -
         return already_checked
     command = circumstances.values.get("command", "")
     adds_a_setting = re.match(r"[A-Z_]+=", step)
-    return command.startswith(step) or bool(adds_a_setting and f" {adds_a_setting[0]}" in f" {command}")
+    added = adds_a_setting[0] if adds_a_setting else step.removeprefix(command).strip()
+    return bool(command) and f" {added}" in f" {command}"
 
 
 def _suited(fixes: Iterable[Fix], circumstances: Circumstances) -> Iterator[Step]:
     for fix in fixes:
         ranges = (("tensorrt", fix.tensorrt), ("cuda", fix.cuda))
-        if circumstances.meet(fix) and all(
-            circumstances.in_range(name, span) for name, span in ranges if span
-        ):
+        is_in_range = all(circumstances.in_range(name, span) for name, span in ranges if span)
+        if not (is_in_range and circumstances.meet(fix)):
+            continue
+        if fix.setting:
+            settings = (each.settings.get(fix.setting) for each in circumstances.applications)
+            yield from _suited(filter(None, settings), circumstances)
+        else:
             text, code = circumstances.fill(fix.text), circumstances.fill(fix.code, shell=fix.shell)
             if text is not None and code is not None:
                 yield Step(text, code)

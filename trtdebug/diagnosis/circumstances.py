@@ -8,10 +8,16 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from trtdebug.catalog import patterns
-from trtdebug.catalog.causes import Clue, Fix
+from trtdebug.catalog.applications import Application
+from trtdebug.catalog.entries import Clue, Fix
 from trtdebug.catalog.signs import Sign, signs
-from trtdebug.catalog.versions import FIRST_WITH_A_DRIVER_LOG, cuda_served_by, parse_version
-from trtdebug.diagnosis import numbering
+from trtdebug.catalog.versions import (
+    FIRST_WITH_A_DRIVER_LOG,
+    cuda_against_driver,
+    cuda_served_by,
+    parse_version,
+)
+from trtdebug.diagnosis import numbering, software
 from trtdebug.diagnosis.environment import gpu_of
 from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
@@ -23,6 +29,9 @@ from trtdebug.parsers.records import is_a_record
 _MOST_EVENTS_SEEN = 12
 _ILLEGAL_ADDRESS = "cudaErrorIllegalAddress"
 _THOR = (10, 0)
+_HOPPER = (9, 0)
+_RECENT_CUDA = (12, 0)
+_AUTHORS_TOOLS = ("guard", "sanitizer", "debugger")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
 _NEWEST = (10_000,)
 
@@ -36,6 +45,19 @@ class Circumstances:
         self.gpu = gpu_of(facts)
         self._line = chain.root.text.lower()
         self._signs: dict[str, bool] = {}
+
+    @cached_property
+    def applications(self) -> list[Application]:
+        """What the user runs, unless the log shows them at work on GPU code or an engine of their own."""
+        root = self._chain.root
+        if root.line is None or root.speaker in _AUTHORS_TOOLS or self._shows(signs()["trtexec"]):
+            return []
+        return software.advised(self._runs)
+
+    def _runs(self, name: str) -> bool:
+        # In a whole machine's journal, a banner may be any service's.
+        started = "" if "journal" in self._facts else self._facts.get("application", "")
+        return name in started.split() or self._shows(signs()[name])
 
     @cached_property
     def details(self) -> dict[str, str]:
@@ -59,6 +81,8 @@ class Circumstances:
             details |= {
                 name: self._facts[name] for name in ("address_range", "needed") if name in self._facts
             }
+        if software.is_their_code(details.get("raised", ""), self.applications):
+            del details["raised"]
         host = {"host": self._facts["host"]} if "host" in self._facts else {}
         details.pop("rank", None)  # only the line's own prefix says who wrote it
         return host | details | origin(self._chain.root)
@@ -70,7 +94,7 @@ class Circumstances:
         if self.gpu:
             values |= {"sm": self.gpu.sm, "compute_capability": self.gpu.dotted}
             values.setdefault("gpu", self.gpu.name)
-        values |= self._chain.run.names
+        values |= {"package": software.package_of(self._chain.root), **self._chain.run.names}
         for event in self._chain.run.with_role("hint", "warning")[:_MOST_EVENTS_SEEN]:
             values = dict(event.details) | values
         return values | self.details
@@ -82,8 +106,11 @@ class Circumstances:
     def has(self, sign: str) -> bool:
         """Tell whether a sign is present."""
         if sign not in self._signs:
-            self._signs[sign] = self._derived(sign) or self._shows(signs()[sign])
+            self._signs[sign] = self._derived(sign) or self._runs(sign) or self._is_implied(sign)
         return self._signs[sign]
+
+    def _is_implied(self, sign: str) -> bool:
+        return any(sign in each.implies for each in self.applications)
 
     def meet(self, rule: Clue | Fix) -> bool:
         """Tell whether the rule's conditions hold."""
@@ -138,7 +165,7 @@ class Circumstances:
             if not is_a_record(line.text)
         }
         # What was found installed is no sign that the program uses it.
-        idle = ("python", "host", "installed", *self._facts.get("installed", "").split())
+        idle = ("python", "host", "application", "installed", *self._facts.get("installed", "").split())
         facts = (f"{name} {value}" for name, value in self._facts.items() if name not in idle)
         texts = (event.text for event in (*events, *self._phase()))
         return "\n".join((*lines, *texts, *facts, *chain.run.names.values())).lower()
@@ -160,6 +187,16 @@ class Circumstances:
             or bool(sign.call and re.search(sign.call, call))
         )
 
+    @cached_property
+    def _served(self) -> tuple[int, ...]:
+        """The newest CUDA that the driver serves."""
+        driver, stated = (parse_version(self.values.get(name)) for name in ("driver", "driver_cuda"))
+        return stated or cuda_served_by(driver)
+
+    def _has_a_recent_driver(self) -> bool:
+        cuda = parse_version(self._facts.get("cuda"))
+        return self._served >= _RECENT_CUDA and not cuda_against_driver("", cuda, self._served)
+
     def _derived(self, sign: str) -> bool:
         """Work out the signs that no wording shows; `signs.toml` says what each means."""
         gpu = self.gpu
@@ -173,14 +210,21 @@ class Circumstances:
                     for event in self._chain.events[:_MOST_EVENTS_SEEN]
                 )
                 return any(later) and not root
+            case "application":
+                return bool(self.applications)
+            case "ready-made":
+                return any(not each.is_a_library for each in self.applications)
+            case "recent-driver":
+                return self._has_a_recent_driver()
+            case "hopper" if gpu:
+                return gpu.compute_capability == _HOPPER
             case "kernel-log":
                 return bool(self._chain.linked) or self._chain.root.speaker == "kernel"
             case "powershell":
                 may_be_windows = "win" in self.values.get("os", "windows").lower()
                 return may_be_windows and self.has("windows") and not self.has("wsl")
             case "no-driver-log":
-                driver, stated = (parse_version(self.values.get(name)) for name in ("driver", "driver_cuda"))
-                served = stated or cuda_served_by(driver)
+                served = self._served
                 return served < FIRST_WITH_A_DRIVER_LOG if served else self.has("jetpack-board")
             case "int8" | "fp16" if gpu:
                 return sign.upper() in gpu.precisions

@@ -64,7 +64,7 @@ def resolve(facts: Iterable[Fact]) -> dict[str, str]:
         known = values.get(fact.name)
         if known is None or fact.value.startswith(f"{known}."):
             values[fact.name] = fact.value
-        elif fact.name == "architectures":
+        elif fact.name in ("architectures", "application"):
             values[fact.name] = " ".join(dict.fromkeys(f"{known} {fact.value}".split()))
         elif fact.name == "gpu" and not find_gpu(known) and find_gpu(fact.value):
             values[fact.name] = fact.value

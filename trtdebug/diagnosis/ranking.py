@@ -182,13 +182,15 @@ class _Board:
         about_errors = (
             cause for error in sorted(errors) for cause in self._catalog.causes_with_clues_for.get(error, ())
         )
-        for cause in filter(None, map(self._catalog.cause, dict.fromkeys((*self.candidates, *about_errors)))):
+        of_applications = [clue for each in self._circumstances.applications for clue in each.clues]
+        named = dict.fromkeys((*self.candidates, *about_errors, *(clue.cause for clue in of_applications)))
+        for cause in filter(None, map(self._catalog.cause, named)):
             is_doubted = False
-            for clue in cause.clues:
+            for clue in (*cause.clues, *(clue for clue in of_applications if clue.cause == cause.id)):
                 relevant = (
                     errors.intersection(map(str.lower, clue.errors))
                     if clue.errors
-                    else cause.id in self.candidates
+                    else clue.cause or cause.id in self.candidates
                 )
                 if not (relevant and self._circumstances.meet(clue)):
                     continue

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from trtdebug.catalog import patterns, store
-from trtdebug.catalog.causes import Catalog, Cause, Fix
+from trtdebug.catalog import applications, patterns, store
+from trtdebug.catalog.causes import Catalog, Cause
+from trtdebug.catalog.entries import Fix
 from trtdebug.explaining.model import Advice, Entry, Lead, Section
 from trtdebug.model import Confidence
 
@@ -21,9 +22,6 @@ _SIGN_NAMES = {
         *("CuPy", "Numba", "DeepStream", "Ultralytics", "vLLM", "OpenCV", "Windows", "Jetson", "WSL"),
     )
 } | {
-    "onnxruntime": "ONNX Runtime",
-    "triton-server": "Triton",
-    "llama-cpp": "llama.cpp",
     "powershell": "Windows",
     "jetpack-board": "a Jetson before Thor",
     "gpu-has-precision": "the GPU has the precision",
@@ -36,7 +34,20 @@ def named(name: str, catalog: Catalog) -> Entry | None:
         if name == topic or (name not in catalog.ids and name in document.get("aliases", ())):
             return topic_entry(topic, catalog)
     cause = catalog.cause(name) or next((each for each in catalog.causes() if name in each.aliases), None)
-    return cause_entry(cause) if cause else None
+    if cause:
+        return cause_entry(cause)
+    name = name.replace(".", "-")
+    return application_entry(name) if name in applications.ids() else None
+
+
+def application_entry(name: str) -> Entry:
+    """Return an application's own settings, and its fixes for each cause."""
+    found = applications.application(name)
+    sections = [Section("settings", list(_advice(found.settings.values())))]
+    for cause in dict.fromkeys(fix.causes[0] for fix in found.fixes):
+        sections.append(Section(cause, list(_advice(fix for fix in found.fixes if fix.causes[0] == cause))))
+    title = f"what to change in {found.name}"
+    return Entry("topic", name, name, title, sections=sections, sources=list(found.sources))
 
 
 def cause_entry(cause: Cause) -> Entry:
@@ -101,7 +112,7 @@ def leads(ids: Iterable[str], catalog: Catalog, *, wording: str = "", likely: bo
 def _suits_anyone(fix: Fix, wording: str) -> bool:
     is_outdated = "<" in fix.tensorrt + fix.cuda
     is_meant = not fix.line or any(phrase.lower() in wording for phrase in fix.line)
-    return is_meant and not (fix.signs or fix.near or is_outdated)
+    return is_meant and not (fix.signs or fix.near or fix.setting or is_outdated)
 
 
 def _advice(fixes: Iterable[Fix]) -> Iterator[Advice]:

@@ -6,7 +6,8 @@ import re
 from dataclasses import replace
 
 from trtdebug.catalog import codes, patterns
-from trtdebug.catalog.causes import Catalog, Message
+from trtdebug.catalog.causes import Catalog
+from trtdebug.catalog.entries import Message
 from trtdebug.diagnosis import engine
 from trtdebug.explaining import causes
 from trtdebug.explaining.codes import code_entry

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from trtdebug.catalog import codes, store
+from trtdebug.catalog import applications, codes, store
 from trtdebug.catalog.causes import Catalog, Cause
 from trtdebug.catalog.codes import RENUMBERED_IN, CodeEntry
 from trtdebug.explaining import causes
@@ -28,6 +28,7 @@ _FAMILIES = {
 def overview(catalog: Catalog) -> Explanation:
     """List the topics and the causes."""
     topics = [[name, topic["title"]] for name, topic in store.documents("topics").items()]
+    topics += ([name, causes.application_entry(name).title] for name in applications.ids())
     groups = [
         Listing(group, ["cause", "meaning"], [[cause.id, cause.title] for cause in members])
         for group, members in groupby(_by_group(catalog), key=lambda cause: cause.group)
@@ -42,6 +43,7 @@ def overview(catalog: Catalog) -> Explanation:
 def everything(catalog: Catalog) -> Explanation:
     """Return every topic, cause and code."""
     topics = [causes.topic_entry(name, catalog) for name in store.documents("topics")]
+    topics += map(causes.application_entry, applications.ids())
     tables = [
         _code_table(family, list(members), catalog)
         for family, members in groupby(codes.entries(), key=lambda code: code.family)

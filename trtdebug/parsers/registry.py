@@ -2,6 +2,7 @@
 
 from trtdebug.parsers.base import Parser
 from trtdebug.parsers.dialects.array_sizes import ArraySizeParser
+from trtdebug.parsers.dialects.banners import BannerParser
 from trtdebug.parsers.dialects.collector import CollectorParser
 from trtdebug.parsers.dialects.debugger import DebuggerParser
 from trtdebug.parsers.dialects.engine_tags import EngineTagParser
@@ -20,6 +21,7 @@ from trtdebug.parsers.records import RecordParser
 
 PARSERS: tuple[type[Parser], ...] = (
     ArraySizeParser,
+    BannerParser,
     CollectorParser,
     DebuggerParser,
     EngineTagParser,

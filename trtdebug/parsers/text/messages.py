@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trtdebug.catalog import codes, patterns
-from trtdebug.catalog.causes import Catalog, Message, Spelling
+from trtdebug.catalog.causes import Catalog, Spelling
+from trtdebug.catalog.entries import Message
 from trtdebug.model import SUREST_FIRST, Event, Role, Suspect
 from trtdebug.parsers.text import error_codes, speakers, unrecognised
 

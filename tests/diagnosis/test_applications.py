@@ -1,0 +1,93 @@
+"""Advice speaks to the application that the user runs, and an error is read in its context."""
+
+import subprocess
+import sys
+
+import pytest
+
+import trtdebug
+from trtdebug.catalog import applications, store
+
+NO_MEMORY = "RuntimeError: CUDA error: out of memory\n"
+ILLEGAL_ADDRESS = "RuntimeError: CUDA error: an illegal memory access was encountered\n"
+NO_CODE = "RuntimeError: CUDA error: no kernel image is available for execution on the device\n"
+ERROR_35 = "CUDA error: CUDA driver version is insufficient for CUDA runtime version\n"
+PROGRAMS = [name for name in applications.ids() if not applications.application(name).is_a_library]
+
+
+def incident(text):
+    return trtdebug.diagnose(text=text).incidents[0]
+
+
+def first(text):
+    return incident(text).causes[0]
+
+
+def sign_of(name):
+    return f"starting {store.documents('applications')[name]['signs'][0]} now\n"
+
+
+def frame(path):
+    return f'Traceback (most recent call last):\n  File "{path}", line 9, in forward\n    run()\n'
+
+
+@pytest.mark.parametrize("name", applications.ids())
+def test_too_little_memory_is_met_with_the_application_s_own_setting(name):
+    setting = applications.application(name).settings["less-memory"]
+    assert setting.text in [fix.text for fix in first(sign_of(name) + NO_MEMORY).fixes]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("error", [NO_MEMORY, ILLEGAL_ADDRESS, NO_CODE])
+def test_whoever_only_configures_a_program_is_not_told_to_change_its_code(name, error):
+    cause = first(sign_of(name) + error)
+    assert cause.fixes
+    for_authors = ("cudaMalloc(", "->", "nvcc ", "trtexec", "threadIdx")
+    assert [fix.code for fix in cause.fixes if any(word in fix.code for word in for_authors)] == []
+
+
+def test_a_banner_far_above_the_error_names_the_application():
+    text = "INFO Initializing a V1 LLM engine (v0.11.0)\n" + "step done\n" * 500 + NO_MEMORY
+    assert "--max-model-len" in first(text).fixes[0].code
+
+
+def test_the_settings_of_what_runs_inside_another_application_are_left_out():
+    fixes = first("ollama: loading with ggml\n" + NO_MEMORY).fixes
+    hidden = applications.application("llama-cpp").settings["less-memory"]
+    assert "OLLAMA_" in fixes[0].code
+    assert hidden.text not in [fix.text for fix in fixes]
+
+
+def test_an_application_s_own_file_is_not_shown_as_the_user_s_line():
+    assert "raised" not in incident(frame("/opt/frigate/frigate/detect.py") + NO_MEMORY).details
+    assert "raised" in incident(frame("/home/me/detect.py") + NO_MEMORY).details
+
+
+def test_the_package_whose_kernel_has_no_code_for_the_gpu_is_named():
+    fix = first(frame("/venv/lib/python3.11/site-packages/xformers/ops/fmha.py") + NO_CODE).fixes[0]
+    assert "a build of xformers" in fix.text
+
+
+@pytest.mark.parametrize(
+    ("context", "cause"),
+    [
+        ("", "driver-too-old"),
+        ("Driver Version: 440.33.01\ndocker run app\n", "driver-too-old"),
+        ("Driver Version: 570.86.15\ndocker run app\n", "no-device-visible"),
+    ],
+)
+def test_an_insufficient_driver_that_is_recent_did_not_reach_the_container(context, cause):
+    assert first(context + ERROR_35).id == cause
+
+
+def test_out_of_memory_under_wsl_may_be_the_host_s():
+    assert first("Linux 5.15.90.1-microsoft-standard-WSL2\n" + NO_MEMORY).id == "host-out-of-memory"
+    assert first(NO_MEMORY).id == "gpu-out-of-memory"
+
+
+def test_a_clean_log_loads_no_application():
+    program = (
+        "import trtdebug; from trtdebug.catalog.applications import application;"
+        "trtdebug.diagnose(text='vLLM API server version 1'); print(application.cache_info().currsize)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0\n"

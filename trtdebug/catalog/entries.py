@@ -1,0 +1,56 @@
+"""The entries of a cause file or an application's file. `docs/extending.md` describes their keys."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from trtdebug.model import Confidence, Role
+
+Effect = Literal["likely", "for", "against"]
+Setting = Literal["less-memory", "precision", "no-graphs", "attention", "verbose", "update", "rebuild"]
+
+
+class Message(NamedTuple):
+    """A kind of line. `cause` is None for one that belongs to no cause."""
+
+    cause: str | None
+    match: list[str]
+    summary: str = ""
+    why: str = ""
+    confidence: Confidence = "possible"
+    also: tuple[str, ...] = ()
+    line: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+    role: Role = "error"
+    fatal: bool = False
+    source: str = ""
+
+
+class Clue(NamedTuple):
+    """Circumstances that make a cause more or less likely."""
+
+    effect: Effect
+    why: str = ""
+    errors: tuple[str, ...] = ()
+    line: tuple[str, ...] = ()
+    near: tuple[str, ...] = ()
+    signs: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    cause: str = ""  # in an application's file
+    source: str = ""
+
+
+class Fix(NamedTuple):
+    """What to change or to check, and for whom."""
+
+    text: str = ""
+    code: str = ""
+    shell: bool = True
+    tensorrt: str = ""
+    cuda: str = ""
+    line: tuple[str, ...] = ()
+    near: tuple[str, ...] = ()
+    signs: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    setting: str = ""  # stands for the application's own setting of this kind
+    causes: tuple[str, ...] = ()  # in an application's file
