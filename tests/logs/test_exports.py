@@ -149,6 +149,32 @@ def test_a_log_may_go_on_after_a_json_document():
     assert [trtdebug.diagnose(text=text).incidents[0].root.line] == grep(text, ROOT)
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_one_record_with_a_list_in_it_is_no_export(indent):
+    steps = [{"time": iso(time), "name": name} for time, name in timed("abcd")]
+    frames = [{"line": "raise OSError('CUDA error: out of memory')"}] * 5
+    for inner in ({"steps": steps}, {"date": "today", "frames": frames}):
+        text = json.dumps({"time": iso(MIDNIGHT), "message": ROOT, **inner}, indent=indent)
+        assert [each.root.text for each in trtdebug.diagnose(text=text).incidents] == [ROOT]
+
+
+def test_the_yaml_that_gcloud_prints():
+    text = "".join(
+        f"---\ntextPayload: '{text}'\ntimestamp: '{iso(time)}'\n" for time, text in timed(FAILED)[::-1]
+    )
+    assert [trtdebug.diagnose(text=text).incidents[0].root.line] == grep(text, ROOT)
+
+
+def test_another_log_beside_an_export_keeps_its_numbers(tmp_path):
+    (tmp_path / "app.log").write_text("start\nCUDA error: misaligned address\n")
+    text = EXPORTS["json lines"](timed(FAILED)[::-1])
+    roots = {
+        each.root.text: each.root.line
+        for each in trtdebug.diagnose(tmp_path / "app.log", text=text).incidents
+    }
+    assert roots == {ROOT: 4, "CUDA error: misaligned address": 2}
+
+
 def test_a_summary_names_the_lines_of_the_file():
     text = EXPORTS["json lines"](timed(["a", "b", "c", "Test PASSED", "cannot read line 3"])[::-1])
     summary = trtdebug.diagnose(text=text).summary

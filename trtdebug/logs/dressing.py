@@ -7,6 +7,7 @@ import re
 from functools import cache
 
 from trtdebug.logs import structured
+from trtdebug.logs.structured import ISO_TIME
 
 ESCAPE = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\]\d[^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)?|[()][0-9A-Z]|[=>78M])"
 # The same colours as journald, `cat -v` and web pages show them.
@@ -28,16 +29,15 @@ _REWRITTEN = frozenset("'\"<>&\\")
 _LONGEST_LINE = 4000
 _OVERLAP = 400
 
-_DATE_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 _SYSLOG_TAG = r" [\w.-]{1,64} [\w./@-]{1,64}(?:\[\d+\])?:"
 _AIRFLOW_RELAY = r"(?:subprocess|logging_mixin|pod_manager|docker|process_utils)"
 _STAMPS = (
     r" {0,3}>",  # a Markdown quote
     rf" ?\w{{2,5}}\.? [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?{_SYSLOG_TAG}",  # the month is in any language
     rf"\d{{4}}-\d\d-\d\dT[\d:.]{{8,18}}[+-]\d\d:?\d\d{_SYSLOG_TAG}",
-    rf"{_DATE_TIME} std(?:out|err) [FP]",  # Kubernetes
-    rf"(?=\S{{10}}T){_DATE_TIME}(?= |$)(?: \d\d[OE]\+?)?",  # CI services, and `docker logs -t`
-    rf"\[(?=\S{{10}}T){_DATE_TIME}\]",
+    rf"{ISO_TIME} std(?:out|err) [FP]",  # Kubernetes
+    rf"{ISO_TIME}(?= |$)(?: \d\d[OE]\+?)?",  # CI services, and `docker logs -t`
+    rf"\[{ISO_TIME}\]",
     r"\[ *\d{1,9}\.\d{6}\]",  # dmesg
     r"\[[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d [\d:]{8} \d{4}\]",
     r"\[?\d\d:\d\d:\d\d\]?(?= |$)",

@@ -112,10 +112,14 @@ def _rows(text: str, table: structured.Table) -> Iterator[_Record]:
 
 def _items(text: str) -> list[_Record]:
     try:
-        items = _longest_list(json.loads(text, strict=False))
+        items = _longest_list(document := json.loads(text, strict=False))
     except (ValueError, RecursionError):
         return []
-    return [_Record(1, line, time_of(line)) for line in map(json.dumps, items)]
+    lines = list(map(json.dumps, items))
+    if not lines or not re.search(_IN_EACH_RECORD, lines[0]):
+        return []
+    items.clear()  # what stands around the records may hold an error too
+    return [_Record(1, line, time_of(line)) for line in (json.dumps(document), *lines)]
 
 
 def _longest_list(value: Any) -> list[Any]:
@@ -136,7 +140,7 @@ def _unpacked(record: _Record) -> Iterator[tuple[int, str]]:
     start = re.match(r"\s*(?:\}, |\[ (?=\{))?", record.text)
     try:
         value, end = json.JSONDecoder(strict=False).raw_decode(record.text, start.end() if start else 0)
-        found = structured.text_of([value])
+        found = structured.text_of([value]) if re.search(_IN_EACH_RECORD, record.text[:end]) else None
     except (ValueError, RecursionError):
         found = None
     if not found:

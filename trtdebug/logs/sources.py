@@ -19,8 +19,7 @@ from trtdebug.records import PREFIX
 
 CHUNK_BYTES = 112 * 1024  # fits the processor's cache; from 128 KB on, malloc maps fresh pages each time
 MOST_UNPACKED_BYTES = 2 * 1024**3
-STANDARD_INPUT = "-"
-BUNDLE_MARK = "trtdebug-bundle.json"
+MANIFEST = "trtdebug-bundle.json"  # the member that makes a zip a report bundle
 _DEEPEST_NESTING = 3  # logs.tar.gz holding a rotated app.log.1.gz
 _RUN_LOG = PREFIX.encode()  # a log, whatever the program went on to write
 _COMPRESSIONS = {
@@ -65,7 +64,7 @@ def open_logs(path: str | os.PathLike[str], encoding: str = "utf-8") -> Iterator
     if webencodings.lookup(encoding) is None:
         raise InputError(f"unknown encoding {encoding!r}; try utf-16le, windows-1252, gbk or shift_jis")
     name = os.fspath(path)
-    if name == STANDARD_INPUT:
+    if name == "-":
         if sys.stdin is None or sys.stdin.closed:
             raise InputError("standard input is closed; give the log's path, or pipe the log in")
         with _ctrl_c_ends_input():
@@ -164,7 +163,7 @@ def _zip_members(name: str, stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]
         raise InputError(f"{name}: a zip cannot be read from a pipe; give its path")
     with zipfile.ZipFile(stream) as archive:
         # Beside its logs, a report bundle holds reports, which quote them.
-        folder = "logs/" if BUNDLE_MARK in archive.namelist() else ""
+        folder = "logs/" if MANIFEST in archive.namelist() else ""
         for member in archive.infolist():
             if (
                 member.filename.startswith(folder)

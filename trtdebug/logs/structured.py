@@ -27,7 +27,7 @@ _QUIET_LEVELS = ("INFO", "INFORMATION", "DEBUG", "TRACE", "NOTICE")
 _EXCEPTION_NAME = r"(?:\w+\.)*(?:[A-Z]\w*)?(?:Error|Exception)"
 _STARTS_AN_ERROR = rf"\s*(?:{_EXCEPTION_NAME}: |Traceback \(most)"
 _VALUE_OF_AN_ERROR = r"(?i)(?:value|message|msg)$"
-_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
+ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 _MEMBER = r'\s*(?:"([^"\\]{1,80})" ?: *)?("[^"\\]*(?:\\.[^"\\]*)*"),?\s*'
 _MEMBERS_APART = 4  # the lines from an exception's type to its message, in a pretty-printed record
 _COLUMN_NAME = r"[@\w][\w@. \[\]()/-]{0,80}"
@@ -258,7 +258,7 @@ def _around(index: int, distance: int) -> Iterator[int]:
 
 
 def _time_in(values: Iterable[Any]) -> str:
-    return next((f"{each} " for each in values if isinstance(each, str) and re.fullmatch(_TIME, each)), "")
+    return next((f"{each} " for each in values if isinstance(each, str) and re.fullmatch(ISO_TIME, each)), "")
 
 
 def _as_one_line(texts: Iterable[str]) -> str:

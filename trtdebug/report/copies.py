@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 from trtdebug.errors import InputError
@@ -26,23 +27,18 @@ def copy_of_text(name: str, text: str) -> LogCopy:
     return LogCopy(name, lambda: text_source(text).chunks)
 
 
-def copy_of_file(name: str, path: str | os.PathLike[str], encoding: str = "utf-8") -> LogCopy:
-    """Return a log that is still on disk."""
-
-    def read() -> Iterator[str]:
-        with suppress(InputError):  # a program may have printed nothing
-            for source in open_logs(path, encoding):
-                yield from source.chunks
-
-    return LogCopy(name, read)
-
-
 def logs_of(diagnosis: Diagnosis) -> list[LogCopy]:
     """Return the diagnosed logs that are files, or the saved output of the program that was run."""
     paths = {log.name: log.name for log in diagnosis.logs}
     if diagnosis.run and diagnosis.run.log:
         paths = {next(iter(paths), diagnosis.run.log): diagnosis.run.log}
-    return [copy_of_file(name, path) for name, path in paths.items() if os.path.isfile(path)]
+    return [LogCopy(name, partial(_read, path)) for name, path in paths.items() if os.path.isfile(path)]
+
+
+def _read(path: str) -> Iterator[str]:
+    with suppress(InputError):  # a program may have printed nothing
+        for source in open_logs(path):
+            yield from source.chunks
 
 
 class Recorder(ExitStack):

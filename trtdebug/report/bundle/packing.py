@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 
 from trtdebug import __version__
 from trtdebug.errors import InputError
-from trtdebug.logs.sources import Source
+from trtdebug.logs.sources import MANIFEST, Source
 from trtdebug.pipeline import diagnose_sources
 from trtdebug.report import log_text, phrases
-from trtdebug.report.bundle.reading import MANIFEST
 from trtdebug.report.copies import LogCopy
 from trtdebug.report.data import SCHEMA_VERSION, Data, diagnosis_data
 from trtdebug.report.destination import Destination, template_format

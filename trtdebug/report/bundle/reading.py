@@ -9,14 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from trtdebug.errors import InputError, TrtdebugError
-from trtdebug.logs.sources import Source, open_logs
+from trtdebug.logs.sources import MANIFEST, Source, open_logs
 from trtdebug.report.copies import LogCopy
 from trtdebug.report.data import SCHEMA_VERSION, Data
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-MANIFEST = "trtdebug-bundle.json"
 _LARGEST_JSON = 64 * 1024**2
 
 
