@@ -14,6 +14,7 @@ from trtdebug.probe import driver
 from trtdebug.probe.bindings import fitting_extra
 from trtdebug.probe.children import run_child
 from trtdebug.probe.machine import collecting
+from trtdebug.probe.machine.compilers import read_compilers
 from trtdebug.probe.machine.findings import machine_findings
 from trtdebug.probe.machine.host import read_system
 from trtdebug.probe.machine.libraries import read_libraries, winners
@@ -305,3 +306,79 @@ def test_orin_loads_a_servers_ampere_code(cuda, targets, verdict):
 def test_a_slowdown_with_no_reason_may_be_a_change_of_clock(throttles, confidence):
     found = diagnosed(devices=[T4._replace(throttles=throttles)])
     assert found.incidents[0].causes[0].confidence == confidence
+
+
+FILES = "nvidia0 nvidiactl nvidia-uvm"
+
+
+@pytest.mark.parametrize(
+    ("parts", "said"),
+    [
+        ({"facts": {"nvidia_visible_devices": "void"}}, "NVIDIA_VISIBLE_DEVICES is void"),
+        ({"facts": {"nvidia_visible_devices": "void"}, "system": {"files": FILES}}, "no driver library"),
+        ({"devices": [T4], "variables": {"NVIDIA_DRIVER_CAPABILITIES": "video,utility"}}, "`compute`"),
+        ({"devices": [T4], "variables": {"NVIDIA_DRIVER_CAPABILITIES": "all"}}, "the loader says"),
+        ({"launch": {"result": "100"}, "system": {"files": FILES, "nvml_error": "999"}}, "cgroup"),
+        ({"launch": {"result": "999"}, "system": {"files": "nvidia0 nvidiactl"}}, "nvidia-smi works without"),
+        ({"launch": {"result": "999"}, "system": {"files": FILES}}, "nothing but the driver"),
+    ],
+)
+def test_what_a_container_was_not_given(parts, said):
+    facts = {"container": "Docker", **parts.get("facts", {})}
+    found = diagnosed(**{"devices": [], "launch": NO_LIBRARY, **parts, "facts": facts})
+    assert said in found.incidents[0].causes[0].evidence[0].text
+
+
+def test_a_container_s_files_and_variables_are_read(tmp_path, monkeypatch):
+    for name in ("nvidiactl", "nvidia-uvm", "null"):
+        write(tmp_path / "dev" / name)
+    monkeypatch.setenv("PYTORCH_ALLOC_CONF", "expandable_segments:True")
+    found = read_system(tmp_path)
+    assert sorted(found.system["files"].split()) == ["nvidia-uvm", "nvidiactl"]
+    assert found.variables["PYTORCH_ALLOC_CONF"] == "expandable_segments:True"
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"ptxas": ["13.0"]}, "jit-toolchain"),
+        ({"ptxas": ["12.8", "13.0"]}, None),
+        ({"ptxas": ["12.4"], "devices": [Device("NVIDIA GeForce RTX 5090", "12.0")]}, "jit-toolchain"),
+        ({"variables": {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}}, None),
+        (
+            {
+                "variables": {"PYTORCH_CUDA_ALLOC_CONF": "max_split_size_mb:64, expandable_segments: True"},
+                "launch": RAN | {"virtual_memory": "0", "memory_pools": "1"},
+            },
+            "allocator-setting",
+        ),
+    ],
+)
+def test_what_fails_only_as_a_program_runs(parts, cause):
+    assert [each.causes[0].id for each in diagnosed(**parts).incidents] == ([cause] if cause else [])
+
+
+@pytest.mark.parametrize(
+    ("parts", "said"),
+    [
+        ({"tools": {"a C compiler": "", "Python.h": "/usr/include/Python.h"}}, "lacks a C compiler, so"),
+        ({"launch": RAN | {"memory_pools": "0"}}, "cudaMallocAsync will fail"),
+        ({"system": {"shm": "65536"}}, "only 64 MiB"),
+    ],
+)
+def test_what_many_programs_never_need_is_only_noted(parts, said):
+    found = diagnosed(packages={"torch": "2.4.0"}, **parts)
+    assert found.verdict == "clean"
+    assert said in found.notes[0].text
+
+
+@posix
+def test_triton_s_compilers_are_found_without_importing_it(tmp_path, monkeypatch):
+    venv.create(tmp_path, symlinks=True)
+    python, triton = str(tmp_path / "bin/python"), next(tmp_path.glob("lib/*/site-packages")) / "triton"
+    assert read_compilers(python) == Survey()
+    write(triton / "__init__.py", "raise SystemExit('imported')")
+    write(triton / "backends/nvidia/bin/ptxas", "#!/bin/sh\necho release 12.8, V12.8.93").chmod(0o755)
+    monkeypatch.setenv("CC", "no-such-compiler")
+    found = read_compilers(python)
+    assert (found.ptxas, found.tools["a C compiler"]) == (["12.8"], "")

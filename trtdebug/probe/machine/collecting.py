@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from trtdebug.errors import InputError
-from trtdebug.probe.machine import hardware, host, libraries, packages
+from trtdebug.probe.machine import compilers, hardware, host, libraries, packages
 from trtdebug.probe.machine.scripts import SCRIPTS
 from trtdebug.probe.machine.survey import Survey
 
@@ -26,6 +26,8 @@ def survey_machine(python: str | None = None, *, launch: bool = True) -> Survey:
         "libraries": libraries.read_libraries,
         "Python": lambda: packages.read_python(interpreter),
     }
+    if launch:
+        probes["compilers"] = lambda: compilers.read_compilers(interpreter)
     found = gather(probes)
     if python and "Python" in found.failures:
         raise InputError(found.failures["Python"])
@@ -57,4 +59,5 @@ def collector_script() -> str:
     """Return the shell script that surveys a machine with no trtdebug."""
     script = (SCRIPTS / "collector.sh").read_text(encoding="utf-8")
     launch = (SCRIPTS / "launch.py").read_text(encoding="utf-8").partition("\n\n")[2]
-    return script.replace("@TOOLS@", " ".join(host.TOOLS)).replace("@LAUNCH@\n", launch)
+    script = script.replace("@TOOLS@", " ".join(host.TOOLS)).replace("@VARIABLES@", "|".join(host.VARIABLES))
+    return script.replace("@LAUNCH@\n", launch)

@@ -5,20 +5,22 @@ from __future__ import annotations
 import os
 import platform
 import re
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from trtdebug.catalog.versions import l4t_in
 from trtdebug.probe.children import run_child
-from trtdebug.probe.machine.survey import Survey
+from trtdebug.probe.machine.survey import ALLOCATOR_VARIABLES, CAPABILITIES, Survey
 from trtdebug.probe.tools import find_tool
 
 TOOLS = (
     *("nvidia-smi", "nvcc", "compute-sanitizer", "cuda-memcheck", "cuda-gdb", "cuobjdump"),
-    *("trtexec", "polygraphy", "nsys", "ncu", "tegrastats"),
+    *("trtexec", "polygraphy", "nsys", "ncu", "tegrastats", "ninja"),
 )
-VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
+_VISIBLE = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
+VARIABLES = (*_VISIBLE, CAPABILITIES, *ALLOCATOR_VARIABLES)
 TOOL_SECONDS = 3
 _ROOT = Path("/")
 
@@ -39,6 +41,9 @@ def read_system(root: Path = _ROOT) -> Survey:
         record_system(found, "nouveau", "loaded")
     for device in (root / "sys/bus/pci/devices").glob("*"):
         record_system(found, "pci", f"{text_of(device / 'vendor')} {text_of(device / 'class')}")
+    record_system(found, "files", " ".join(map(str, root.glob("dev/nvidia*"))))
+    with suppress(OSError):
+        record_system(found, "shm", str(shutil.disk_usage(root / "dev/shm").total // 1024))
     for variable in VARIABLES:
         if variable in os.environ:
             record_system(found, "variable", f"{variable}={os.environ[variable]}")
@@ -69,11 +74,15 @@ def record_system(found: Survey, key: str, text: str) -> None:
         found.facts["cuda"] = cuda[1]
     elif key == "pci" and found.system.get("pci") != "nvidia":
         found.system["pci"] = "nvidia" if text.startswith("0x10de 0x03") else "none"
-    elif key == "variable" and (variable := text.partition("="))[0] in VARIABLES:
+    elif key == "variable" and (variable := text.partition("="))[0] in _VISIBLE:
         found.facts[variable[0].lower()] = re.sub(r"(GPU|MIG)-[\w-]+", r"\1-<uuid>", variable[2]) or '""'
+    elif key == "variable" and (variable := text.partition("="))[0] in VARIABLES:
+        found.variables[variable[0]] = variable[2]
+    elif key == "files":
+        found.system[key] = " ".join(re.findall(r"/(nvidia[\w-]+)(?: |$)", text))
     elif key == "memory":  # which a Jetson's GPU shares
         found.system |= dict(re.findall(r"(MemTotal|MemAvailable): +(\d{1,15})", text))
-    elif key == "nouveau":
+    elif key in ("nouveau", "shm"):
         found.system[key] = text
 
 

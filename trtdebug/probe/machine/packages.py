@@ -21,10 +21,8 @@ from trtdebug.probe.machine.survey import Framework, Library, Survey
 
 PYTHON_SECONDS = 5
 # -c puts the working folder on the path, where a json.py would be run.
-_ASK = (
-    "import sys; sys.path = [p for p in sys.path if p]; "
-    "import json; print(json.dumps([list(sys.version_info[:3]), sys.path]))"
-)
+WITHOUT_WORKING_FOLDER = "import sys; sys.path = [p for p in sys.path if p]; "
+_ASK = WITHOUT_WORKING_FOLDER + "import json; print(json.dumps([list(sys.version_info[:3]), sys.path]))"
 _WANTED = (
     r"nvidia-|tensorrt|cuda-|cupy|jax-cuda|onnxruntime|torch-tensorrt"
     r"|(pycuda|torch|torchvision|tensorflow(-[cg]pu)?|jax|jaxlib|onnx|triton|polygraphy|numba|numba-cuda)$"

@@ -11,6 +11,10 @@ from trtdebug.observations import Probed
 
 # Values of `Survey.system["nvml_error"]`.
 NVML_NO_PERMISSION, NVML_NOT_LOADED, NVML_LOST, NVML_MISMATCH = "4", "9", "15", "18"
+# Keys of `Survey.tools` and `Survey.variables`.
+C_COMPILER, PYTHON_HEADER = "a C compiler", "Python.h"
+ALLOCATOR_VARIABLES = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF")
+CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES"
 
 
 class Device(NamedTuple):
@@ -66,6 +70,8 @@ class Survey(Probed):
     frameworks: list[Framework] = field(default_factory=list)
     tools: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    ptxas: list[str] = field(default_factory=list)  # the CUDA version of each that Triton may use
 
     def absorb(self, part: Survey) -> None:
         """Add what one probe found."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from trtdebug.catalog.findings import say
 from trtdebug.catalog.versions import jetpack_for, parse_version
 from trtdebug.diagnosis.rules.machine.driver import check_device, check_driver
+from trtdebug.diagnosis.rules.machine.runtime import check_runtime
 from trtdebug.diagnosis.rules.machine.software import check_software
 from trtdebug.diagnosis.rules.machine.tables import tables_of
 from trtdebug.diagnosis.rules.wording import note
@@ -20,6 +21,7 @@ def survey(found: Survey, _: Event) -> list[Finding]:
     checks: list[Finding] = [*check_driver(found)]
     checks += (event for index, device in enumerate(found.devices) for event in check_device(index, device))
     checks += check_software(found)
+    checks += check_runtime(found)
     if found.launch.get("result") == "ok" and not any(isinstance(check, Event) for check in checks):
         checks.append(Event("success", say("machine.healthy", gpu=found.launch.get("name", "GPU"))))
     return [*facts_of(found), *checks, *_notes(found), *tables_of(found)]

@@ -13,6 +13,7 @@ from trtdebug.model import Code, Event, Suspect
 from trtdebug.model.measurements import Flag
 from trtdebug.probe.machine.libraries import winners
 from trtdebug.probe.machine.survey import (
+    CAPABILITIES,
     NVML_LOST,
     NVML_MISMATCH,
     NVML_NO_PERMISSION,
@@ -23,7 +24,7 @@ from trtdebug.probe.machine.survey import (
 
 _THROTTLES = ("power-cap", "slowdown", "driver-heat", "heat", "power-brake")
 _LOW_MEMORY_SHARE = 0.1
-_STUB, _NO_DEVICE, _BAD_DEVICE, _MISMATCH = "34", "100", "101", "803"
+_STUB, _NO_DEVICE, _BAD_DEVICE, _MISMATCH, _UNKNOWN = "34", "100", "101", "803", "999"
 
 
 def throttle_names(reasons: Iterable[Flag]) -> str:
@@ -48,6 +49,8 @@ def check_driver(found: Survey) -> Iterator[Event]:
         yield fault("machine.stub", path=copy.path if copy else say("machine.a-libcuda"))
     elif result in (_NO_DEVICE, _BAD_DEVICE) or "unloadable" in found.launch:
         yield _no_gpu(found)
+    elif result == _UNKNOWN and _lacks_uvm(found):
+        yield fault("machine.no-uvm")
     elif result:
         yield _failed_call(found.launch.get("call", say("machine.a-call")), result)
     elif "call" in found.launch:
@@ -72,10 +75,36 @@ def _no_gpu(found: Survey) -> Event:
     present = found.devices or found.jetson or "module" in found.system or pci == "nvidia"
     if not present and not wsl and pci == "none":
         return fault("machine.no-card")
-    if container and not found.devices:
-        missing = say("machine.no-library" if no_library else "machine.no-device")
-        return fault("machine.container", container=container, missing=missing)
+    if container and (left_out := _left_out(found, container)):
+        return left_out
     return _no_driver(found) if present else fault("machine.none-found")
+
+
+def _left_out(found: Survey, container: str) -> Event | None:
+    """Find what the container's runtime did not pass in."""
+    no_library = "unloadable" in found.launch
+    if found.devices:
+        asked = found.variables.get(CAPABILITIES, "")
+        is_asked = {"compute", "all"} & {*asked.split(",")}
+        if no_library and not is_asked:
+            return fault("machine.no-compute", value=asked or say("machine.not-set"))
+        return None
+    if _has_file(found, "nvidiactl"):
+        if found.system.get("nvml_error") == _UNKNOWN:
+            return fault("machine.taken-away")
+    # A runtime that has done its work may leave `void` behind, so this counts only without device files.
+    elif (asked := found.facts.get("nvidia_visible_devices", "")) in ('""', "none", "void"):
+        return fault("machine.not-asked", value=asked)
+    missing = say("machine.no-library" if no_library else "machine.no-device")
+    return fault("machine.container", container=container, missing=missing)
+
+
+def _lacks_uvm(found: Survey) -> bool:
+    return _has_file(found, "nvidiactl") and not _has_file(found, "nvidia-uvm") and not found.jetson
+
+
+def _has_file(found: Survey, name: str) -> bool:
+    return name in found.system.get("files", "").split()
 
 
 def _no_driver(found: Survey) -> Event:

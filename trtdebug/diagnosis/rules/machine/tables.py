@@ -53,6 +53,7 @@ def tables_of(found: Survey) -> Iterator[Table]:
             tuple(sorted(found.packages.items())),
         ),
         Table("Tools", ("tool", "file"), tuple(tools)),
+        Table("Variables", ("name", "value"), tuple(sorted(found.variables.items()))),
     )
     return (table for table in tables if table.rows)
 

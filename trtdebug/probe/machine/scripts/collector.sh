@@ -24,7 +24,9 @@ collect() {
     for device in /sys/bus/pci/devices/*; do
         read -r vendor <"$device/vendor" && read -r class <"$device/class" && echo "$vendor $class"
     done | sort -u | awk 'NR == 1 || /^0x10de/' | each system pci
-    env | grep -E '^(CUDA|NVIDIA)_VISIBLE_DEVICES=' | each system variable
+    env | grep -E '^(@VARIABLES@)=' | each system variable
+    say system files /dev/nvidia*
+    df -Pk /dev/shm | awk 'NR == 2 { print $2 }' | each system shm
     soon nvpmodel -q | grep 'Power Mode' | each system power
     soon nvcc --version | grep release | each system nvcc
     for tool in @TOOLS@; do

@@ -32,6 +32,9 @@ def launch(cuda: c.CDLL) -> None:
     call("cuDeviceGetAttribute", c.byref(minor), 76, device)
     say("name", name.value.decode())
     say("capability", str(major.value) + "." + str(minor.value))
+    for feature, attribute in (("virtual_memory", 102), ("memory_pools", 115)):
+        if not cuda.cuDeviceGetAttribute(c.byref(value), attribute, device):  # an old driver knows neither
+            say(feature, value.value)
     call("cuDevicePrimaryCtxRetain", c.byref(context), device)
     call("cuCtxSetCurrent", context)
     target = (b"4.0", b"sm_50") if major.value >= 5 else (b"3.2", b"sm_30")
