@@ -10,13 +10,16 @@ from setuptools.command.build_py import build_py
 
 NATIVE = Path("trtdebug", "guarding", "native")
 LIBRARIES = {
-    "guard": ("allocations.c", "copies.c", "hooks.c", "intercept.c", "records.c"),
-    "line_buffering": ("line_buffering.c",),
+    "guard": sorted(file.name for file in NATIVE.glob("*.c") if file.stem != "line_buffering"),
+    "line_buffering": ["line_buffering.c"],
 }
 MACHINES = ("x86_64", "aarch64")
 OLDEST_GLIBC = "2.17"
 # With -Bsymbolic, a hook's address is our own function, whoever else exports its name.
 OPTIONS = ("-O2", "-s", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-ldl", "-lpthread")
+OPTIONS += (
+    "-fasynchronous-unwind-tables",
+)  # stacks are walked through the hooks, and C++ throws through them
 
 
 class WithLibraries(build_py):

@@ -12,7 +12,10 @@ NULL_PAGE = 1 << 16  # an address below this is a null pointer plus a small offs
 
 EndedBy = Literal["exit", "timeout", "interrupt", "fault"]
 # The gaps after which the guard cannot vouch for a run.
-Blindness = Literal["not-started", "check-failed", "unknown-call"]
+Blindness = Literal[
+    "not-started", "check-failed", "unknown-call", "process-unseen", "records-lost", "unanswered",
+    "no-markers", "unknown-tensorrt", "second-tensorrt",
+]  # fmt: skip
 # Why a run in which nothing was found is still not clean. Each has its sentence in findings/run.toml.
 Doubt = Literal[
     "", "tool-failed", "no-cuda-call", "may-miss-faults", "copies-unseen", "nothing-checked", Blindness,
@@ -20,11 +23,9 @@ Doubt = Literal[
 ]  # fmt: skip
 # Each has its sentence in findings/guard.toml.
 Limit = Literal[
-    "first-call", "captured-call", "old-pytorch", "call-unfenced", "pycuda-unfenced", "own-cupy-allocator",
-    "pytorch-unfit", "pytorch-started", "over-budget", "cannot-map", "bad-budget", "no-ipc", "no-benchmark",
-    "stated",
+    "first-call", "captured-call", "old-pytorch", "unknown-python", "own-cupy-allocator", "pytorch-unfit",
+    "fences-spent", "no-mapping", "no-fences", "bad-budget", "no-ipc", "stated",
 ]  # fmt: skip
-WorkKind = Literal["kernel", "execute"]
 OriginKind = Literal["plain", "numpy", "cupy", "pytorch", "pytorch-collected", "reused"]
 PointerState = Literal[
     "null", "freed", "freed-twice", "misaligned", "other-gpu", "other-context",
@@ -88,7 +89,7 @@ class Remark(NamedTuple):
 
 
 class Sources(NamedTuple):
-    """What only the machine that ran a program can add: the code at each FILE:LINE, and C++ names."""
+    """What only the machine that ran a program can add: the code at each FILE:LINE, and shorter names."""
 
     lines: dict[str, str] = {}  # noqa: RUF012
     names: dict[str, str] = {}  # noqa: RUF012
@@ -144,6 +145,7 @@ class Overrun(NamedTuple):
     holds: Array = Array()
     origin: Origin = Origin()
     stack: tuple[Frame, ...] = ()
+    is_rounded: bool = False  # `size` is what malloc gave, which is a little more than was asked for
 
 
 class BadPointer(NamedTuple):
@@ -207,6 +209,29 @@ class BadValues(NamedTuple):
     stack: tuple[Frame, ...] = ()
 
 
+class Argument(NamedTuple):
+    """What lies at an address: a buffer on the GPU, one that was freed, host memory, or nothing known."""
+
+    state: Literal["live", "freed", "host", "unknown"]
+    address: int
+    start: int = 0
+    size: int = 0
+    fenced: bool = False
+    origin: Origin = Origin()
+
+
+class Work(NamedTuple):
+    """A launch. A graph whose kernels are not known counts as one."""
+
+    kind: Literal["kernel", "kernel-in-graph", "graph"]
+    kernel: str = ""
+    layer: str = ""  # of TensorRT's
+    stack: tuple[Frame, ...] = ()
+    arguments: tuple[Argument, ...] = ()  # those that may be pointers
+    numbers: tuple[int, ...] = ()  # and the first that are integers
+    has_null: bool = False
+
+
 class DamagedCanary(NamedTuple):
     """Bytes beside a buffer have changed."""
 
@@ -217,37 +242,21 @@ class DamagedCanary(NamedTuple):
     slack: int = 0  # bytes past the end that were watched
     origin: Origin = Origin()
     stack: tuple[Frame, ...] = ()
+    work: tuple[Work, ...] = ()  # that was given the buffer since it was last seen whole, newest first
+    has_more_work: bool = False
+    fenced: bool = False  # so a write past the slack would have faulted
 
 
-class Work(NamedTuple):
-    """A call that gave the GPU something to do."""
+class KernelFault(NamedTuple):
+    """A kernel stopped the GPU."""
 
-    kind: WorkKind
-    kernel: str = ""
-    stack: tuple[Frame, ...] = ()
-
-
-class Argument(NamedTuple):
-    """A pointer that such a call was given."""
-
-    state: Literal["live", "freed", "null"]
-    size: int = 0
-    origin: Origin = Origin()
-
-
-class IllegalAddress(NamedTuple):
-    """A wait for the GPU failed with an illegal address."""
-
-    work: tuple[Work, ...] = ()  # since the last wait, oldest first
-    arguments: tuple[Argument, ...] = ()  # of that work; with none, the buffers last in use
-    stack: tuple[Frame, ...] = ()
-
-
-class OutOfMemory(NamedTuple):
-    """The fences had no memory for a caller that cannot report that itself."""
-
-    size: int
-    stack: tuple[Frame, ...] = ()
+    status: int  # CUDA's error
+    work: tuple[Work, ...] = ()  # that each stream was running, or about to
+    has_more_work: bool = False
+    page: Argument | None = None  # of an illegal address
+    is_write: bool = False
+    near: Argument | None = None  # the buffer that was on that page, or else the nearest below
+    stack: tuple[Frame, ...] = ()  # of the call that noticed
 
 
 class Gap(NamedTuple):
@@ -255,9 +264,6 @@ class Gap(NamedTuple):
 
     kind: Literal[Blindness, Limit]
     reason: str = ""  # a call's name, or an error
-    size: int = 0
-    budget: int = 0  # of the fences, in bytes
-    stack: tuple[Frame, ...] = ()
 
 
 class Tally(NamedTuple):
@@ -268,6 +274,8 @@ class Tally(NamedTuple):
     fenced: int = 0
     unfenced: int = 0
     failed: int = 0
+    launches: int = 0
+    without_canary: int = 0
 
     @property
     def checked(self) -> int:
@@ -375,7 +383,7 @@ class FreeMemory(NamedTuple):
 
 # What the guard can find wrong with a program.
 Fault = Union[
-    Overrun, BadPointer, Overlap, BadShape, BadCaller, BadValues, DamagedCanary, IllegalAddress, OutOfMemory,
+    Overrun, BadPointer, Overlap, BadShape, BadCaller, BadValues, DamagedCanary, KernelFault,
 ]  # fmt: skip
 Observation = Union[
     Started, Machine, Hooked, Exited, Remark, Sources, Ended, Fault, Gap, Tally,

@@ -1,9 +1,9 @@
 """The one format in which our own tools write what they observed into a log:
 
-    [trtdebug 2] overrun: {"needed": 4396, "size": 4096}
+    [trtdebug 3] overrun: {"needed": 4396, "size": 4096}
 
 The guard loads this inside the user's program, so `encode` runs on Python 3.8 and imports are relative.
-`guarding/native/records.c` writes the same lines, and `parsers/records/version1.py` reads the older ones.
+`parsers/records/` reads the older versions.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from .observations import Observation
 
-VERSION = 2
+VERSION = 3
 PREFIX = "[trtdebug "  # of every version's lines
 MARK = f"{PREFIX}{VERSION}] "
 FILE_VARIABLE = "TRTDEBUG_RECORDS"  # names the file that a program's processes append their records to

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from trtdebug import __version__
@@ -9,7 +10,9 @@ from trtdebug.catalog import codes
 from trtdebug.report.data import SCHEMA_VERSION, Data, diagnosis_data
 from trtdebug.runner.tools import TOOLS
 from trtdebug.scenarios.harness.judging import OUTCOMES, Trial
-from trtdebug.scenarios.harness.library import GROUPS, PROGRAM, Scenario
+from trtdebug.scenarios.harness.library import GROUPS, Scenario
+
+_OUR_PROGRAM = r"program\.py|\./program\b"
 
 
 def listing(scenarios: Sequence[Scenario]) -> Data:
@@ -31,7 +34,9 @@ def listing(scenarios: Sequence[Scenario]) -> Data:
 
 def lesson(scenario: Scenario) -> Data:
     """Return a scenario's source and its fix."""
-    difference = scenario.difference(context=len(scenario.files(fixed=False)[PROGRAM].splitlines()))
+    difference = scenario.difference(
+        context=len(next(iter(scenario.files(fixed=False).values())).splitlines())
+    )
     return _document("show", scenario=_about(scenario), difference=difference)
 
 
@@ -95,11 +100,11 @@ def table(trials: Sequence[Trial], skipped: Mapping[str, str], *, recorded: bool
 def _point_to_repro(incident: Data, trial: Trial) -> None:
     """The program's folder is gone, so no advice may ask to run it."""
     scenario = trial.scenario
-    if PROGRAM in incident["next_step"]:
+    if re.search(_OUR_PROGRAM, incident["next_step"]):
         how = "--show" if trial.tool == scenario.tool else f"--tool {scenario.tool}"
         incident["next_step"] = f"trtdebug repro {scenario.name} {how}"
     for cause in incident["causes"]:
-        if PROGRAM in cause["confirm"]["code"]:
+        if re.search(_OUR_PROGRAM, cause["confirm"]["code"]):
             cause["confirm"] = {"text": "", "code": ""}
         if cause["scenario"] == scenario.name:
             cause["scenario"] = None

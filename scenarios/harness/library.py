@@ -16,6 +16,7 @@ FOLDER = Path(__file__).parent.parent
 GROUPS = ("Buffers", "Kernels", "Process", "TensorRT")
 # The name that every variant runs under, so that no output can betray which scenario it is.
 PROGRAM = "program.py"
+CPP_PROGRAM = "program.cu"
 
 _EDIT = r"(\s*)(?:#|//) (fix|add): (.*)"
 
@@ -36,10 +37,15 @@ class Scenario:
     needs: Sequence[str] = ("gpu",)
     avoid: Sequence[str] = ()  # tools under which it is not safe to run
     memcheck_arguments: Sequence[str] = ()
+    program: str = ""  # a C++ program in kernels/, if the module has none of its own
     constants: Mapping[str, int] = field(default_factory=dict)  # those that the user changed
 
     def files(self, *, fixed: bool) -> dict[str, str]:
         """Return the text of one variant's program and kernels, by relative path."""
+        if self.program:
+            return {
+                CPP_PROGRAM: _variant((FOLDER / "kernels" / self.program).read_text(encoding="utf-8"), fixed)
+            }
         source = self.source
         for name, value in self.constants.items():
             source = re.sub(rf"(?m)^{name} = \d+$", f"{name} = {value}", source)
@@ -49,7 +55,7 @@ class Scenario:
         return {path: _variant(text, fixed) for path, text in texts.items()}
 
     def write(self, folder: Path, *, fixed: bool) -> None:
-        """Put one variant in a folder, where `python program.py` runs it."""
+        """Put one variant in a folder, to be run or compiled there."""
         for name, text in self.files(fixed=fixed).items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")

@@ -19,14 +19,16 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import trtdebug
+from trtdebug.errors import UnavailableError
 from trtdebug.probe import driver
 from trtdebug.probe.bindings import missing_bindings_message
+from trtdebug.probe.tools import find_tool
 from trtdebug.runner import tools
 from trtdebug.runner.attempt import Request, attempt, machine
 from trtdebug.runner.memory import free_gpu_bytes
 from trtdebug.runner.signals import interruptions
 from trtdebug.scenarios.harness.judging import Trial
-from trtdebug.scenarios.harness.library import PROGRAM, Scenario
+from trtdebug.scenarios.harness.library import CPP_PROGRAM, PROGRAM, Scenario
 
 _SECONDS = 120
 _MOST_JOBS = 8
@@ -48,7 +50,9 @@ def why_unavailable(scenario: Scenario, tool: str = "native") -> str | None:
     """Say what this machine lacks to run a scenario under a tool, if anything."""
     if not has_gpu() and ("gpu" in scenario.needs or tool != "native"):
         return "this machine has no usable NVIDIA GPU (`trtdebug doctor` says why)"
-    if reason := _why_no_bindings():
+    if scenario.program and not find_tool("nvcc"):
+        return "this needs nvcc, from the CUDA toolkit"
+    if reason := not scenario.program and _why_no_bindings():
         return reason
     if "tensorrt" in scenario.needs and not (find_spec("tensorrt") or find_spec("tensorrt_rtx")):
         return "this needs TensorRT: pip install 'trtdebug[tensorrt]', or 'trtdebug[tensorrt-rtx]'"
@@ -111,7 +115,7 @@ def _run_variant(scenario: Scenario, tool: str, fixed: bool, cancel: threading.E
         folder = Path(name).resolve()
         scenario.write(folder, fixed=fixed)
         request = Request(
-            [sys.executable, PROGRAM],
+            _compiled(folder) if scenario.program else [sys.executable, PROGRAM],
             folder=folder,
             timeout=_SECONDS,
             tool_arguments=scenario.memcheck_arguments if tool == "memcheck" else (),
@@ -126,6 +130,15 @@ def _run_variant(scenario: Scenario, tool: str, fixed: bool, cancel: threading.E
         command = " ".join([*settings, shlex.join([Path(run.command[0]).name, *run.command[1:]])])
         log = re.sub(_CHATTER, "", Path(run.log).read_text(encoding="utf-8", errors="replace"))
         return _without_local_paths(log, folder), _without_local_paths(command, folder)
+
+
+def _compiled(folder: Path) -> list[str]:
+    """Return the command of a C++ variant."""
+    command = [str(find_tool("nvcc")), "-g", "-lineinfo", "-arch=native", CPP_PROGRAM, "-o", "program"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace", input="")
+    if done.returncode:
+        raise UnavailableError(f"nvcc could not build the scenario: {done.stderr.strip()}")
+    return ["./program"]
 
 
 def _without_local_paths(text: str, folder: Path) -> str:

@@ -130,7 +130,7 @@ def test_an_unknown_entry_point_that_is_never_called_costs_nothing(run, tmp_path
 def test_a_run_with_no_check_is_not_clean(run):
     diagnosis = run("-c", "import tensorrt_rtx").diagnosis
     assert (diagnosis.verdict, diagnosis.run.checked) == ("unknown", ())
-    assert diagnosis.summary.startswith("the guard saw no TensorRT call")
+    assert diagnosis.summary.startswith("the guard saw no CUDA call")
 
 
 @pytest.mark.parametrize("broken", ["atexit", "_trtdebug.guarding"])

@@ -1,8 +1,7 @@
-"""Runs the programs in programs/ under the guard, on a real GPU. Its records come by standard error."""
+"""Runs the programs in programs/ under the guard, on a real GPU."""
 
 import ast
 import os
-import subprocess
 import sys
 from pathlib import Path
 from typing import get_args
@@ -11,8 +10,7 @@ import pytest
 
 import trtdebug
 from trtdebug import records
-from trtdebug.guarding import launch, verdicts
-from trtdebug.observations import Blindness, Fault, Gap, Tally
+from trtdebug.observations import Blindness, Gap
 
 pytestmark = pytest.mark.gpu
 PROGRAMS = Path(__file__).with_name("programs")
@@ -23,45 +21,36 @@ def functions(file):
     return {node.name: ast.get_docstring(node) for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
-def run(file, name, tool):
-    environment = {**os.environ, "CUDA_LOG_FILE": "stderr"} if tool else dict(os.environ)
-    environment.pop("PYTHONSAFEPATH", None)
-    environment.pop(records.FILE_VARIABLE, None)
-    if tool:
-        environment |= launch.environment(
-            environment, fences=tool == "fence", check_outputs=tool == "outputs"
-        )
+def run(file, name, tool, log):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
+    options = {"tool": "guard", "check_outputs": True} if tool == "outputs" else {"tool": tool}
     command = [sys.executable, PROGRAMS / file, name]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-    print(done.stdout, done.stderr)
-    if "ModuleNotFoundError" in done.stderr:
-        pytest.skip(done.stderr.splitlines()[-1])
-    done.seen = [records.decode(line) for line in done.stderr.splitlines() if records.MARK in line]
-    done.faults = [
-        verdicts.judge(records.encode(each)).text for each in done.seen if type(each) in get_args(Fault)
-    ]
-    assert [each for each in done.seen if isinstance(each, Gap) and each.kind in get_args(Blindness)] == []
-    return done
+    diagnosis = trtdebug.run(command, env=environment, echo=False, timeout=120, log=log, **options)
+    lines = log.read_text().splitlines()
+    print(*(line for line in lines if "[CUDA]" not in line), sep="\n")
+    if missing := [line for line in lines if line.startswith("ModuleNotFoundError")]:
+        pytest.skip(missing[0])
+    seen = [records.decode(line) for line in lines if line.startswith(records.MARK)]
+    assert [each for each in seen if isinstance(each, Gap) and each.kind in get_args(Blindness)] == []
+    return diagnosis, [line for line in lines if line.startswith("digest")]
 
 
 @pytest.mark.parametrize("name", functions("faulty.py"))
-def test_fault_is_named(name):
+def test_fault_is_named(name, tmp_path):
     tool, cause, words = functions("faulty.py")[name].split(" | ")
-    done = run("faulty.py", name, tool)
-    assert any(words in text for text in done.faults), done.faults
-    assert trtdebug.diagnose(text=done.stderr).incidents[0].causes[0].id == cause
+    incident = run("faulty.py", name, tool, tmp_path / "log")[0].incidents[0]
+    assert any(words in event.text for event in (incident.root, *incident.followers))
+    assert incident.causes[0].id == cause
 
 
-def test_guarded_blocks():
-    assert run("blocks.py", "", None).returncode == 0
+def test_guarded_blocks(tmp_path):
+    assert run("blocks.py", "", "native", tmp_path / "log")[0].run.program_exit == 0
 
 
 @pytest.mark.parametrize("name", functions("correct.py"))
-def test_correct_program_is_quiet_and_unchanged(name):
-    native = run("correct.py", name, None)
-    assert native.returncode == 0
+def test_correct_program_is_quiet_and_unchanged(name, tmp_path):
+    alone, digests = run("correct.py", name, "native", tmp_path / "log")
+    assert alone.run.program_exit == 0
     for tool in ("outputs", "fence"):
-        guarded = run("correct.py", name, tool)
-        assert (guarded.returncode, guarded.stdout) == (0, native.stdout)
-        assert any(isinstance(each, Tally) for each in guarded.seen)
-        assert trtdebug.diagnose(text=guarded.stderr).incidents == ()
+        guarded, own_digests = run("correct.py", name, tool, tmp_path / "log")
+        assert (guarded.verdict, guarded.run.program_exit, own_digests) == ("clean", 0, digests)

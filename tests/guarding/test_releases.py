@@ -90,6 +90,13 @@ def test_implicit_batch(trt8, block, malloc, call):
     assert call(context, 8, [bindings[0], malloc(8 * PROB)])
 
 
+def test_an_implicit_batch_input_may_be_broadcast(trt8, block, malloc):
+    context = trt8.ICudaEngine(implicit=True).create_execution_context()
+    assert context.execute(8, [malloc(IMAGE), malloc(8 * PROB)])
+    with pytest.raises(GuardError, match="exactly batch 2"):
+        context.execute(8, [malloc(2 * IMAGE), malloc(8 * PROB)])
+
+
 def test_an_explicit_batch_engine_ignores_batch_size(trt8, block, malloc):
     context, bindings = trt8.ICudaEngine().create_execution_context(), [malloc(3 * IMAGE), malloc(PROB)]
     context.set_binding_shape(0, (1, 256))

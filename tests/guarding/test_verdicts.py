@@ -19,11 +19,10 @@ from trtdebug.observations import (
     DamagedCanary,
     Frame,
     Gap,
-    IllegalAddress,
+    KernelFault,
     Limit,
     Origin,
     OriginKind,
-    OutOfMemory,
     Overlap,
     Overrun,
     Tally,
@@ -38,8 +37,17 @@ def line(number):
 
 ALLOCATED = Origin(allocated=line(41))
 FREED = Origin(allocated=line(41), freed=line(50))
-KERNEL = (Work("kernel", "twice", line(60)),)
-LIVE, NULL = Argument("live", 512, ALLOCATED), Argument("null")
+GPU = 1 << 45
+LIVE = Argument("live", GPU, GPU, 4000, True, ALLOCATED)
+PLAIN = Argument("live", GPU, GPU, 4000)
+
+
+def kernel(*arguments, name="twice", **fields):
+    return Work("kernel", name, stack=line(60), arguments=arguments, **fields)
+
+
+def illegal(page, *work, state="unknown", **fields):
+    return KernelFault(700, work, page=None if page is None else Argument(state, page), **fields)
 
 
 def judge(seen):
@@ -72,7 +80,13 @@ def test_the_report_has_the_calling_allocating_and_freeing_lines():
     (incident,) = diagnose(pointer("freed", origin=FREED, stack=line(55))).incidents
     assert incident.summary == "input 'image' points to memory that was freed"
     assert incident.causes[0].evidence[0].text.endswith("; allocated at infer.py:41, freed at infer.py:50")
-    assert incident.details == {"source": "/app/infer.py:55", "tensor": "image"}
+    assert incident.details == {
+        "source": "/app/infer.py:55",
+        "tensor": "image",
+        "called": "/app/infer.py:55",
+        "allocated": "/app/infer.py:41",
+        "freed": "/app/infer.py:50",
+    }
 
 
 @pytest.mark.parametrize(
@@ -157,22 +171,72 @@ def test_a_copy_and_a_canary_agree_on_what_is_a_batch(times, is_a_batch):
             "kernel-out-of-bounds likely",
             "a stray write 44 bytes",
         ),
-        (DamagedCanary(64, 0, 448, 0, 448), "error", "buffer-too-small likely", "448 bytes or more"),
-        (OutOfMemory(4096), "error", "gpu-out-of-memory confirmed", "no room for 4,096 bytes. Under fences"),
-        (IllegalAddress(), "error", "kernel-out-of-bounds possible", "a kernel touched an unmapped address."),
-        (IllegalAddress(KERNEL, (NULL,)), "error", "bad-pointer likely", "twice at infer.py:60 touched"),
+        (DamagedCanary(64, 0, 448, 0, 448), "error", "buffer-too-small possible", "448 bytes or more"),
+        (DamagedCanary(64, 0, 448, 0, 448, fenced=True), "error", "batch-size-mismatch likely", "8 times"),
         (
-            IllegalAddress((Work("execute"), *KERNEL), (LIVE, NULL), line(61)),
+            DamagedCanary(4000, 0, 96, 0, 999, work=(kernel(numbers=(1000,)),)),
             "error",
-            "kernel-out-of-bounds possible",
-            "TensorRT's execute call or kernel twice at infer.py:60 touched an unmapped address (noticed at "
-            "infer.py:61). Its one buffer holds 512 bytes. Allocated at infer.py:41. One argument is a null",
+            "kernel-out-of-bounds likely",
+            "1,000 elements",
         ),
         (
-            IllegalAddress((), (LIVE, Argument("freed", 8, FREED))),
+            DamagedCanary(4000, 0, 96, 0, 999, work=(kernel(numbers=(1024,)),)),
+            "error",
+            "buffer-too-small likely",
+            "1,024 elements",
+        ),
+        (
+            DamagedCanary(4000, 0, 96, 0, 999, work=(kernel(), kernel(name="half"))),
+            "error",
+            "buffer-too-small possible",
+            "cannot tell which of these it was: twice at infer.py:60 or half",
+        ),
+        (illegal(None), "error", "kernel-out-of-bounds possible", "cannot tell which launch"),
+        (illegal(None, kernel(has_null=True)), "error", "bad-pointer likely", "its only pointer is null"),
+        (
+            illegal(0, kernel(LIVE, has_null=True)),
+            "error",
+            "bad-pointer confirmed",
+            "null pointer that it was",
+        ),
+        (illegal(4096, kernel(LIVE)), "error", "bad-pointer likely", "small offset"),
+        (illegal(GPU + 4096, kernel(LIVE)), "error", "kernel-out-of-bounds possible", "just past the end"),
+        (
+            illegal(GPU + 4096, kernel(LIVE, layer="conv1")),
+            "error",
+            "buffer-too-small possible",
+            "a library's",
+        ),
+        (illegal(GPU - 2**22, kernel(LIVE)), "error", "kernel-out-of-bounds likely", "before the start"),
+        (
+            illegal(GPU + 43 * 2**20, kernel(PLAIN)),
             "error",
             "kernel-out-of-bounds possible",
-            "last in use: freed (allocated at infer.py:41, freed at infer.py:50); 512 bytes (allocated at",
+            "far from every",
+        ),
+        (
+            illegal(GPU + 2**21, kernel(PLAIN, Argument("live", GPU + 8192, GPU + 8192, 8))),
+            "error",
+            "kernel-out-of-bounds possible",
+            "one of the buffers",
+        ),
+        (
+            illegal(GPU, kernel(Argument("freed", GPU, GPU, 8, origin=FREED))),
+            "error",
+            "use-after-free confirmed",
+            "Freed at infer.py:50",
+        ),
+        (
+            illegal(GPU, kernel(), near=Argument("freed", GPU, GPU, 8)),
+            "error",
+            "use-after-free likely",
+            "before it was freed",
+        ),
+        (
+            illegal(GPU, kernel(Argument("host", GPU + 16)), state="host"),
+            "error",
+            "bad-pointer confirmed",
+            "host memory",
         ),
     ],
 )
@@ -209,3 +273,9 @@ def test_the_tallies_of_processes_add_up():
         "Allocations that had no fence: 3.",
         "Checks skipped because the guard itself failed: 1.",
     ]
+
+
+def test_the_address_chooses_between_the_launches_of_two_streams():
+    other = kernel(Argument("live", 2 * GPU, 2 * GPU, 8, True), name="half")
+    assert judge(illegal(GPU + 4096, other, kernel(LIVE))).details["kernel"] == "twice"
+    assert "kernel" not in judge(KernelFault(710, (other, kernel(LIVE)))).details

@@ -103,7 +103,7 @@ def test_an_installed_framework_does_not_choose_the_fix():
     assert diagnosis.incidents[0].causes[0].confidence == "likely"
 
 
-@pytest.mark.parametrize("mark", ["[trtdebug run]", "[trtdebug 2]"])
+@pytest.mark.parametrize("mark", ["[trtdebug run]", "[trtdebug 3]"])
 @pytest.mark.parametrize(
     "rest", ['ended: {"status": 0, "cl', "ended: []", "started: {}", 'ended: {"status": "x"}']
 )
@@ -113,7 +113,7 @@ def test_a_damaged_record_is_not_passed_over(mark, rest):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    assert "upgrade" in trtdebug.diagnose(text='[trtdebug 3] ended: {"status": 0}\n').summary
+    assert "upgrade" in trtdebug.diagnose(text='[trtdebug 4] ended: {"status": 0}\n').summary
 
 
 @pytest.mark.parametrize(
@@ -158,3 +158,14 @@ def values_of(kind):
 def test_no_values_in_a_record_crash_its_rule(kind, data):
     diagnosis = ended(Started(("a",)), data.draw(values_of(kind)), status=0)
     assert trtdebug.render(diagnosis).startswith(diagnosis.verdict)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("use-after-free", "use-after-free"), ("null-pointer", "bad-pointer")]
+)
+def test_a_saved_log_of_version_2_gives_the_cause_that_it_gave(name, cause):
+    (incident,) = trtdebug.diagnose(
+        Path(__file__).parents[1] / "fixtures" / "version2" / f"{name}.log"
+    ).incidents
+    assert (incident.causes[0].id, incident.causes[0].confidence) == (cause, "likely")
+    assert incident.root.speaker == "guard"

@@ -43,6 +43,25 @@ int main() {
              copy.kind = any;
              return cudaMemcpy3D(&copy);
          }},
+        {"peer", [&](char *to, size_t n) { return cudaMemcpyPeer(to, 0, large, 0, n); }},
+#if CUDART_VERSION >= 13000
+        {"batch-3d",
+         [&](char *to, size_t n) {
+             cudaMemcpy3DBatchOp copy = {};
+             copy.src.type = copy.dst.type = cudaMemcpyOperandTypePointer;
+             copy.src.op.ptr.ptr = large;
+             copy.dst.op.ptr.ptr = to;
+             copy.extent = make_cudaExtent(ROW, 1, n / ROW);
+             copy.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+             return cudaMemcpy3DBatchAsync(1, &copy, 0, stream);
+         }},
+        {"any-node",
+         [&](char *to, size_t n) {
+             cudaGraphNodeParams fill = {cudaGraphNodeTypeMemset};
+             fill.memset = {to, 0, 0, 1, n, 1};
+             return cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &fill);
+         }},
+#endif
         {"graph-node",
          [&](char *to, size_t n) {
              return cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to, large, n, any);

@@ -55,7 +55,7 @@ def test_nothing_of_ours_enters_the_programs_output(faults, capfd):
 
 
 def test_a_silent_overrun_folds_into_one_finding(faults):
-    diagnosis = run(faults, "overrun")
+    diagnosis = run(faults, "overrun", tool="memcheck")
     (incident,) = diagnosis.incidents
     assert incident.root.repeats == 2000
     assert (incident.details["needed"], incident.details["allocation_size"]) == ("12000", "4000")
@@ -65,13 +65,17 @@ def test_a_silent_overrun_folds_into_one_finding(faults):
 
 
 @pytest.mark.parametrize("options", [[], ["--default-stream=per-thread"], ["--cudart=shared"]])
-def test_memcheck_refuses_each_copy_that_the_driver_alone_refuses(tmp_path, options):
+def test_each_tool_refuses_each_copy_that_the_driver_alone_refuses(tmp_path, options):
     program = compiled("copies", tmp_path, *options)
     alone = subprocess.run([program], capture_output=True, text=True).stdout.splitlines()
-    diagnosis = run(program)
-    assert re.findall(r"(?m)^status .*", Path(diagnosis.run.log).read_text()) == alone
     assert "status device upload: 0 1 0 1" in alone
-    assert (first_cause(diagnosis), diagnosis.incidents[0].details["needed"]) == ("buffer-too-small", "4608")
+    for tool in ("guard", "fence", "memcheck"):
+        diagnosis = run(program, tool=tool)
+        assert re.findall(r"(?m)^status .*", Path(diagnosis.run.log).read_text()) == alone, tool
+        assert (first_cause(diagnosis), diagnosis.incidents[0].details["needed"]) == (
+            "buffer-too-small",
+            "4608",
+        )
 
 
 @pytest.mark.parametrize("tool", ["native", "memcheck", "gdb"])
@@ -88,7 +92,7 @@ def test_a_signal_reaches_the_program_beneath_its_tool(faults, tool):
 @pytest.mark.parametrize("tool", ["native", "guard", "memcheck"])
 def test_healthy_training_prints_what_it_does_alone(tool, capfd):
     diagnosis = trtdebug.run([sys.executable, Path(__file__).with_name("conv_train.py")], tool=tool)
-    assert diagnosis.verdict == ("unknown" if tool == "guard" else "clean")
+    assert diagnosis.verdict == "clean"
     assert [line for line in capfd.readouterr().err.splitlines() if "=====" not in line] == [
         "first line",
         "second line",
@@ -103,7 +107,7 @@ def test_an_assert_after_a_cut_driver_message_is_the_root():
 
 
 def test_a_million_errors_do_not_take_an_hour(faults):
-    diagnosis = run(faults, "flood")
+    diagnosis = run(faults, "flood", tool="memcheck")
     assert (diagnosis.verdict, diagnosis.run.ended_by) == ("fault", "fault")
 
 
@@ -135,8 +139,8 @@ def test_a_host_crash_gives_the_first_own_frame(faults):
 
 
 def test_the_programs_own_status_survives_the_sanitizer(faults):
-    assert run(faults, "host").run.program_exit == -11
-    assert run("sh", "-c", "exit 3").run.program_exit == 3
+    assert run(faults, "host", tool="memcheck").run.program_exit == -11
+    assert run("sh", "-c", "exit 3", tool="memcheck").run.program_exit == 3
     assert (run("true").verdict, exit_status(run("true"))) == ("unknown", 0)
 
 
@@ -163,8 +167,8 @@ def test_a_timeout_is_no_fault_of_the_program(faults, tool):
 
 def test_all_stops_at_the_tool_that_confirms(faults):
     diagnosis = run(faults, "null", tool="all")
-    assert (first_cause(diagnosis), diagnosis.run.tool) == ("bad-pointer", "memcheck")
-    assert [row[0] for row in diagnosis.tables[-1].rows] == ["native", "coredump", "gdb", "memcheck"]
+    assert (first_cause(diagnosis), diagnosis.run.tool) == ("bad-pointer", "guard")
+    assert [row[0] for row in diagnosis.tables[-1].rows] == ["native", "guard"]
 
 
 @needs_torch

@@ -203,7 +203,7 @@ def test_a_slow_reader_is_not_taken_for_a_process_left_running(pair, tmp_path):
 
 def test_a_failure_of_ours_while_wording_a_record_does_not_block_the_program(monkeypatch):
     monkeypatch.setattr("trtdebug.runner.attempt._announcements", lambda _: 1 / 0)
-    script = "echo '[trtdebug 2] hooked: {}' >>$TRTDEBUG_RECORDS; sleep 0.2; seq 30000"
+    script = "echo '[trtdebug 3] hooked: {}' >>$TRTDEBUG_RECORDS; sleep 0.2; seq 30000"
     assert trtdebug.run(["sh", "-c", script], tool="native", timeout=60).verdict == "clean"
 
 

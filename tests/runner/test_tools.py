@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins a
 CACHE_OFF = "PYTORCH_NO_CUDA_MEMORY_CACHING"
 RUNS_IT = 'while case "$1" in --*=*) shift;; --*) shift 2;; *) false;; esac; do :; done; "$@"\n'
 NEWER_OPTIONS = ("--target-processes", "--padding", "--strip-paths")
-HOOKED = "echo '[trtdebug 2] hooked: {}' >>$TRTDEBUG_RECORDS\n"
+HOOKED = "echo '[trtdebug 3] hooked: {}' >>$TRTDEBUG_RECORDS\n"
 NO_ERRORS = HOOKED + "echo '========= ERROR SUMMARY: 0 errors'"
 NULL_WRITE = """echo '========= Invalid __global__ write of size 4 bytes
 =========     at _ZN3net4fillIfEEvPT_+0x90 in fill.cu:2
@@ -48,7 +48,7 @@ def install(tmp_path, monkeypatch):
 
 
 def run(*command, **options):
-    return trtdebug.run(command or ["true"], echo=False, **options)
+    return trtdebug.run(command or ["true"], echo=False, **{"tool": "memcheck", **options})
 
 
 def option(diagnosis, name):
@@ -56,7 +56,7 @@ def option(diagnosis, name):
     return command[command.index(name) + 1]
 
 
-def test_memcheck_is_the_default_with_settings_that_see_overruns(install):
+def test_memcheck_has_settings_that_see_overruns(install):
     install("compute-sanitizer", RUNS_IT + NO_ERRORS)
     diagnosis = run("sh", "-c", f"echo cache=${CACHE_OFF}")
     assert (diagnosis.verdict, diagnosis.run.tool) == ("clean", "memcheck")
@@ -165,8 +165,17 @@ def test_capture_that_our_setting_broke_is_ours_and_otherwise_the_users(install,
     assert "our own" not in run(*command).summary
 
 
-def test_with_no_sanitizer_the_default_is_native_with_a_note_and_asking_for_it_is_refused(install):
-    diagnosis = run()
+def test_where_the_guard_cannot_load_the_default_is_memcheck(install, monkeypatch):
+    install("compute-sanitizer", RUNS_IT + NO_ERRORS)
+    monkeypatch.setattr("trtdebug.guarding.native.library", lambda _: None)
+    assert (run(tool=None).run.tool, run(sys.executable, "-V", tool=None).run.tool) == ("memcheck", "guard")
+
+
+def test_with_no_checker_the_default_is_native_with_a_note_and_asking_for_one_is_refused(
+    install, monkeypatch
+):
+    monkeypatch.setattr("trtdebug.guarding.native.library", lambda _: None)
+    diagnosis = run(tool=None)
     assert diagnosis.run.tool == "native"
     assert "compute-sanitizer is not" in diagnosis.notes[0].text
     with pytest.raises(UnavailableError, match="CUDA toolkit"):
@@ -209,7 +218,7 @@ def test_a_wheels_sanitizer_serves_only_if_it_starts_programs(install):
 
 
 def test_python_is_guarded_by_default_and_checking_nothing_is_not_clean(install):
-    diagnosis = run(sys.executable, "-c", "pass", check_outputs=True)
+    diagnosis = run(sys.executable, "-c", "pass", tool=None, check_outputs=True)
     assert (diagnosis.run.tool, diagnosis.verdict, exit_status(diagnosis)) == ("guard", "unknown", 0)
     assert diagnosis.run.environment["TRTDEBUG_GUARD"] == "checks,outputs"
     assert diagnosis.collect[0].code.startswith("trtdebug run --tool memcheck -- ")
@@ -238,10 +247,21 @@ def test_all_stops_at_the_first_confirmed_cause(install, tmp_path):
     diagnosis = run("sh", "-c", "echo run >>runs", tool="all", cwd=tmp_path, log=tmp_path / "kept.log")
     assert [row[:2] for row in diagnosis.tables[-1].rows] == [
         ("native", "clean"),
+        ("guard", "unknown"),
+        ("fence", "unknown"),
         ("memcheck", "fault: bad-pointer (confirmed)"),
     ]
-    assert (tmp_path / "runs").read_text() == "run\nrun\n"
+    assert (tmp_path / "runs").read_text() == "run\n" * 4
     assert "Invalid __global__" in (tmp_path / "kept.log").read_text()
+
+
+def test_a_later_tool_does_not_overrule_what_the_guard_saw(install):
+    unwritten = NULL_WRITE.replace("Invalid __global__ write", "Uninitialized __global__ memory read")
+    install("compute-sanitizer", RUNS_IT + HOOKED + unwritten)
+    damage = """echo '[trtdebug 3] damaged-canary: {"size": 4000, "after": 96, "slack": 999}'"""
+    diagnosis = run("sh", "-c", f"case $TRTDEBUG_GUARD in *fences*) {damage};; esac", tool="all")
+    assert (diagnosis.run.tool, diagnosis.incidents[0].causes[0].id) == ("fence", "buffer-too-small")
+    assert diagnosis.tables[-1].rows[-1][0] == "memcheck"
 
 
 def test_all_says_which_tools_were_missing_from_a_clean_result(install):

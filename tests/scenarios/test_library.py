@@ -12,9 +12,9 @@ from trtdebug.scenarios.harness.library import PROGRAM
 each_scenario = pytest.mark.parametrize("scenario", scenarios(), ids=lambda scenario: scenario.name)
 
 
-def test_there_are_thirty_and_every_cause_points_to_a_real_one():
+def test_there_are_thirty_two_and_every_cause_points_to_a_real_one():
     names = {scenario.name for scenario in scenarios()}
-    assert len(names) == 30
+    assert len(names) == 32
     assert {cause["scenario"] for cause in documents("causes").values() if "scenario" in cause} <= names
     assert {scenario.cause for scenario in scenarios()} <= documents("causes").keys()
 
@@ -47,7 +47,9 @@ def test_the_fix_is_one_line_and_neither_variant_gives_itself_away(scenario):
         assert not re.search(rf"{scenario.cause}|EXPECTED|fix:|add:", text)
 
 
-@each_scenario
+@pytest.mark.parametrize(
+    "scenario", [each for each in scenarios() if not each.program], ids=lambda each: each.name
+)
 def test_the_fixed_program_defines_every_name_that_it_uses(scenario):
     nodes = list(ast.walk(ast.parse(scenario.files(fixed=True)[PROGRAM])))
     defined = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
@@ -66,7 +68,7 @@ def test_every_kernel_compiles_broken_and_fixed(tmp_path):
         for scenario in scenarios()
         for fixed in (False, True)
         for name, text in scenario.files(fixed=fixed).items()
-        if name.endswith(".cu")
+        if name.startswith("kernels/")
     }
     assert len(kernels) == 10
     for _, text in kernels:
@@ -91,6 +93,6 @@ def test_a_recording_holds_no_local_path_and_no_label(scenario):
     assert scenario.cause not in recordings.load(scenario)["native"].broken_log
 
 
-@pytest.mark.parametrize("scenario", scenarios()[:10], ids=lambda scenario: scenario.name)
+@pytest.mark.parametrize("scenario", scenarios()[:12], ids=lambda scenario: scenario.name)
 def test_the_guard_catches_every_buffer_fault(scenario):
     assert recordings.load(scenario)["fence"].outcome in ("named", "listed")

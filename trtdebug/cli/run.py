@@ -27,7 +27,7 @@ def command(
     ] = None,
     tool: Annotated[
         str | None,
-        typer.Option("--tool", metavar="TOOL", help=f"{_TOOLS}. By default guard for Python, else memcheck."),
+        typer.Option("--tool", metavar="TOOL", help=f"{_TOOLS}. By default guard."),
     ] = None,
     timeout: Annotated[
         float | None,

@@ -8,12 +8,14 @@ from dataclasses import replace
 from trtdebug.catalog.findings import say
 from trtdebug.model import SUREST_FIRST, Diagnosis, Note, RunInfo, Table
 
-NOTHING_CHECKED = ("anything, since the tool failed",)
+
+def nothing_checked() -> tuple[str, ...]:
+    return (say("tool.anything"),)
 
 
 def tool_failed(run: RunInfo) -> bool:
     """Say whether one of NVIDIA's tools did not get to check the program."""
-    return run.not_checked == NOTHING_CHECKED
+    return run.not_checked == nothing_checked()
 
 
 def is_the_last(diagnosis: Diagnosis) -> bool:
@@ -21,11 +23,17 @@ def is_the_last(diagnosis: Diagnosis) -> bool:
     return _sureness(diagnosis) == len(SUREST_FIRST) or _was_stopped(diagnosis)
 
 
+def is_witnessed(diagnosis: Diagnosis) -> bool:
+    """Tell whether a tool saw the fault happen, where others know only the error that followed."""
+    return diagnosis.verdict == "fault" and diagnosis.incidents[0].root.speaker in ("guard", "sanitizer")
+
+
 def combine(
     tried: Sequence[Diagnosis], left_out: Sequence[str], unseen_by: Callable[[Collection[str]], Sequence[str]]
 ) -> Diagnosis:
     """Return the most telling diagnosis, with a table of them all. `unseen_by` says what some tools miss."""
-    best = max(tried, key=_worth)
+    first = next(filter(is_witnessed, tried), None)
+    best = max((each for each in tried if not first or _bears_out(each, first)), key=_worth)
     if _was_stopped(tried[-1]):
         best = best if best.incidents else tried[-1]
         best = replace(best, run=_run(best)._replace(ended_by=_run(tried[-1]).ended_by))
@@ -38,6 +46,14 @@ def combine(
     notes = (Note(say("run.left-out", reason=reason)) for reason in dict.fromkeys(left_out))
     table = Table("Tools tried", ("tool", "result", "log"), rows)
     return replace(best, tables=(*best.tables, table), notes=(*best.notes, *notes))
+
+
+def _bears_out(later: Diagnosis, first: Diagnosis) -> bool:
+    """A later tool may settle between the causes that a witness left open, but not bring in another."""
+    if later is first or not is_witnessed(later):
+        return later is first
+    open_causes = [cause.id for cause in first.incidents[0].causes]
+    return not open_causes or any(cause.id in open_causes for cause in later.incidents[0].causes[:1])
 
 
 def _run(diagnosis: Diagnosis) -> RunInfo:

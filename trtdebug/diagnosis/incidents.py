@@ -10,6 +10,7 @@ from trtdebug.catalog.findings import say
 from trtdebug.diagnosis import advice, numbering, ranking, rerun
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.fingerprint import fingerprint
+from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.runs.chains import Chain, Run, is_sticky
 from trtdebug.model import Event, Incident, Note
 from trtdebug.observations import Sources
@@ -54,6 +55,9 @@ def _with_sources(details: Mapping[str, str], sources: Sequence[Sources]) -> dic
         for place, code in (("source", "source_line"), ("called_at", "call_line")):
             if details.get(place) in known.lines:
                 details[code] = known.lines[details[place]]
+        for name in details.keys() & stacks.PLACES:
+            place = details[name]
+            details[name] = f"{known.names.get(place, place)}   {known.lines.get(place, '')}".rstrip()
     return details
 
 

@@ -8,7 +8,7 @@ from trtdebug import cause_ids
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs.chains import Chain, Run
 from trtdebug.model import Incident, Note, Step
-from trtdebug.observations import TORCH_CACHE_OFF, Ended, Started
+from trtdebug.observations import TORCH_CACHE_OFF, DamagedCanary, Ended, Gap, KernelFault, Started
 from trtdebug.parsers.records import is_a_record
 
 # A saved log names its tool. After any other, memcheck has more to tell.
@@ -36,6 +36,14 @@ def fitted_to_the_run(incident: Incident, chain: Chain) -> Incident:
         return incident
     if _is_our_doing(incident, chain, started):
         return _owned_up(incident, f"{TORCH_CACHE_OFF}=0 {_again(chain.run, started.tool)}")
+    if chain.root.speaker != "guard" and any(each.seen == Gap("no-ipc") for each in chain.run.events):
+        return replace(
+            incident, summary=say("run.fenced-ipc"), causes=(), next_step=_again(chain.run, "guard")
+        )
+    is_open = not incident.causes or incident.causes[0].confidence == "possible"
+    if isinstance(chain.root.seen, KernelFault | DamagedCanary) and is_open:
+        is_placed = started.tool == "fence" or {"kernel", "allocation_size"} <= incident.details.keys()
+        return replace(incident, next_step=_again(chain.run, "memcheck" if is_placed else "fence"))
     tried = (
         "trtdebug run -- ",
         f"trtdebug run --tool {started.tool} ",

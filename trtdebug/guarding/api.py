@@ -8,11 +8,15 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import get_args
 
+from trtdebug import records
 from trtdebug.errors import TrtdebugError
 from trtdebug.guarding import verdicts
 from trtdebug.guarding.inside import PRIVATE_NAME, stopping
+from trtdebug.guarding.messages import Translator
 from trtdebug.model import Event
+from trtdebug.observations import Fault, Gap
 
 __tracebackhide__ = True
 
@@ -48,6 +52,13 @@ class Guarded:
             if each.role == "warning":
                 warnings.warn(each.text, GuardWarning, stacklevel=4)
 
+    def hear_native(self, messages: bytes, can_raise: bool) -> None:
+        for seen in map(Translator().observe, messages.splitlines()):
+            if isinstance(seen, Gap):
+                self.note(records.encode(seen))
+            elif isinstance(seen, get_args(Fault)):
+                self.hear([records.encode(seen)], can_raise)
+
     def note(self, gap: bytes) -> None:
         # Not warnings.warn: a filter could make that an exception in the middle of an allocator.
         warnings.showwarning(f"trtdebug: {verdicts.judge(gap).text}", RuntimeWarning, __file__, 0, line="")
@@ -57,8 +68,8 @@ class Guarded:
 def guard(*, check_outputs: bool = False, fences: bool = False) -> Iterator[Guarded]:
     """Check the TensorRT calls and copies made in this block, on any thread; raise GuardError at a fault.
 
-    `check_outputs` also looks for NaN, Inf and never-written outputs. `fences` replaces the allocators,
-    for the rest of the process; for PyTorch it must come before the first use of the GPU.
+    `check_outputs` also looks for NaN, Inf and never-written outputs. `fences` fences what is allocated
+    from now on, for the rest of the process.
     """
     # Under `trtdebug run` the process has a guard already, and the libraries must not be hooked twice.
     package = PRIVATE_NAME if PRIVATE_NAME in sys.modules else "trtdebug"

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from trtdebug import records
 from trtdebug.diagnosis import rules
+from trtdebug.diagnosis.runs.chains import suspected
 from trtdebug.model import Event, Note, observed
 
 _NUMBERS = ("needed", "allocation_size")
@@ -23,7 +24,7 @@ def judge(record: bytes) -> Event | Note:
 
 def as_error(fault: Event) -> tuple[str, str, dict[str, str | int]]:
     """Return a GuardError's message, cause and details."""
-    cause = fault.suspects[0].cause
+    cause = suspected(fault)[0]
     details = {name: int(value) if name in _NUMBERS else value for name, value in fault.details.items()}
     return f"{fault.text} [{cause}]", cause, details
 

@@ -162,6 +162,8 @@ def own_code(incident: Data) -> list[tuple[str, str]]:
     }
     if {"called", "launched", "source"} & rows.keys():  # a traceback shows only where it was noticed
         rows.pop("raised", None)
+    if any(rows.get("source", "").endswith(rows[name]) for name in rows.keys() & {"called", "launched"}):
+        rows.pop("source", None)
     return list(rows.items())
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from trtdebug.catalog import causes
+from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.attempts import tool_failed
 from trtdebug.errors import InputError, UnavailableError
 from trtdebug.model import Diagnosis
@@ -38,9 +39,9 @@ def run(
 ) -> Diagnosis:
     """Run a program under a checker, and diagnose what it and the checker print.
 
-    `command` is a list of words, never a shell line. `tool` defaults to the guard for a Python program and
-    to memcheck for any other. The output is copied to standard error if `echo`, and saved in `log` or in
-    the user's log folder. `env` replaces the environment, as in `subprocess`.
+    `command` is a list of words, never a shell line. `tool` defaults to the guard, or to memcheck where the
+    guard cannot enter the program. The output is copied to standard error if `echo`, and saved in `log` or
+    in the user's log folder. `env` replaces the environment, as in `subprocess`.
     """
     if isinstance(command, str):
         raise InputError("give the command as a list of words, such as ['python', 'infer.py']")
@@ -76,9 +77,7 @@ def run(
         )
     if check_outputs and not tools.TOOLS[tool].checks_outputs:
         raise InputError("--check-outputs needs --tool guard or --tool fence")
-    tools.require(tool)
-    progress(f"running under {tool}")
-    return attempt(request, tool, notes)
+    return attempt(request, tool, notes, progress)
 
 
 def _is_among(file: Path, words: Sequence[PathLike]) -> bool:
@@ -96,11 +95,11 @@ def _is_a_standard_stream(file: Path) -> bool:
 
 def _default_tool(request: Request, python: bool) -> tuple[str, list[str]]:
     if program.is_checker(request.command):
-        return Native.name, ["The command starts its own checker, so its settings were left as they are."]
-    if python or request.check_outputs:
+        return Native.name, [say("tool.own-checker")]
+    if Guard.suits(is_python=python) or request.check_outputs:
         return Guard.name, []
     if reason := Memcheck.why_unavailable():
-        return Native.name, [f"Ran with no checker, because {reason}."]
+        return Native.name, [say("tool.no-checker", reason=reason)]
     return Memcheck.name, []
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,6 +16,7 @@ from trtdebug.catalog.versions import FIRST_WITH_A_DRIVER_LOG
 from trtdebug.diagnosis import attempts, engine, rules
 from trtdebug.errors import TrtdebugError
 from trtdebug.guarding import native
+from trtdebug.guarding.inside import SOCKET_VARIABLE
 from trtdebug.model import Diagnosis, Event, Fact, RunInfo
 from trtdebug.observations import Ended, Machine, Remark, Sources, Started
 from trtdebug.parsers import reader
@@ -25,6 +26,7 @@ from trtdebug.runner import logbook, program, source, tools
 from trtdebug.runner.dumps import read_core_dump
 from trtdebug.runner.output import Output
 from trtdebug.runner.process import Finished, supervise
+from trtdebug.runner.questions import Questions
 from trtdebug.runner.saved_log import SavedLog
 from trtdebug.runner.side_files import DRIVER_VARIABLE, SideFiles
 from trtdebug.runner.tools.base import Job, Launch, Reading, Tool
@@ -51,10 +53,16 @@ class Request:
     cancel: threading.Event | None = None
 
 
-def attempt(request: Request, tool_name: str, remarks: Sequence[str] = ()) -> Diagnosis:
+def attempt(
+    request: Request,
+    tool_name: str,
+    remarks: Sequence[str] = (),
+    progress: Callable[[str], None] = lambda _: None,
+) -> Diagnosis:
     """Run the program once."""
     file = program.check(request.command, request.environment, request.folder)
     tools.require(tool_name)
+    progress(f"running under {tool_name}")
     with ExitStack() as stack:
         log = stack.enter_context(logbook.create(request.log, tool_name))
         side_files = SideFiles()
@@ -76,17 +84,22 @@ def attempt(request: Request, tool_name: str, remarks: Sequence[str] = ()) -> Di
         log.add(Started(tuple(request.command) * fits_a_line, tool.name, tool.job.is_python, ours))
 
         watch = FaultWatch(request.catalog)
-        output.hides = tool.hides if type(tool).hides is not Tool.hides else None
+        output.hides = tool.hides
         output.announcer = _announcements
         if request.until_fault:
             output.listener = watch.feed
+        environment = _environment(tool.job, launch, settings, output, side_files)
+        if tool.asks_questions and launch.libraries:
+            questions = stack.enter_context(closing(Questions(side_files.add_records)))
+            environment[SOCKET_VARIABLE] = questions.address
         finished = supervise(
             [*launch.prefix, *request.command],
-            _environment(tool.job, launch, settings, output, side_files),
+            environment,
             output,
             folder=request.folder,
             timeout=request.timeout,
             has_faulted=lambda: bool(tool.flood()) or watch.has_faulted(),
+            look_at=tool.look_at,
             cancel=request.cancel,
             stdin=request.stdin,
         )
@@ -110,7 +123,7 @@ def attempt(request: Request, tool_name: str, remarks: Sequence[str] = ()) -> Di
             ended.ended_by,
             str(log.path),
             () if failed or saw_nothing else tool.checked(),
-            attempts.NOTHING_CHECKED if failed else tool.not_checked(),
+            attempts.nothing_checked() if failed else tool.not_checked(),
             finished.peaks.host,
             finished.peaks.gpu,
         )

@@ -8,11 +8,13 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from trtdebug.catalog.findings import say
 from trtdebug.diagnosis import attempts
 from trtdebug.model import Diagnosis
 from trtdebug.runner import logbook, tools
 from trtdebug.runner.attempt import Request, attempt
-from trtdebug.runner.tools.memcheck import OTHER_SANITIZERS, Memcheck
+from trtdebug.runner.tools.base import worded
+from trtdebug.runner.tools.memcheck import Memcheck
 from trtdebug.runner.tools.native import Native
 from trtdebug.runner.tools.sanitizer import Sanitizer
 
@@ -26,15 +28,16 @@ def escalate(request: Request, *, python: bool, progress: Callable[[str], None])
     tried: list[Diagnosis] = []
     left_out = []
     for tool in tools.CHEAPEST_FIRST:
-        if (tool.needs_python and not python) or (tool.only_locates and tried[0].verdict != "fault"):
+        if not tool.suits(is_python=python) or (tool.only_locates and tried[0].verdict != "fault"):
             continue
+        if tool.cost > Memcheck.cost and any(map(attempts.is_witnessed, tried)):
+            break  # what the other sanitizers would find follows from that fault
         if reason := tool.why_unavailable():
             left_out.append(reason)
             continue
-        progress(f"running under {tool.name}")
         rewind()
         own = replace(request, log=None, check_outputs=request.check_outputs and tool.checks_outputs)
-        tried.append(attempt(own, tool.name))
+        tried.append(attempt(own, tool.name, progress=progress))
         if attempts.is_the_last(tried[-1]):
             break
     best = attempts.combine(tried, left_out, _unseen_by)
@@ -54,5 +57,5 @@ def _input_rewinder() -> Callable[[], object]:
 def _unseen_by(names: Collection[str]) -> list[str]:
     misses = (Memcheck if Memcheck.name in names else Native).misses
     sanitizers = (name for name, tool in tools.TOOLS.items() if issubclass(tool, Sanitizer))
-    unused = [f"what {name} looks for" for name in sanitizers if name not in names]
-    return [item for item in misses if item != OTHER_SANITIZERS] + unused
+    unused = [say("tool.what-it-looks-for", tool=name) for name in sanitizers if name not in names]
+    return [*worded(key for key in misses if key != "other-sanitizers"), *unused]

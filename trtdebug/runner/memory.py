@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -28,7 +29,8 @@ class Peaks(NamedTuple):
 class MemoryWatch:
     """Samples a tree's resident and GPU memory."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, look_at: Callable[[Sequence[int]], None] = lambda _: None) -> None:
+        self._look_at = look_at  # which shares the time for sampling
         self._tree = tree
         self._host = self._gpu = 0
         self._kills_before = _oom_kills()
@@ -40,6 +42,7 @@ class MemoryWatch:
         if started < self._next_sample:
             return
         members = self._tree.members()
+        self._look_at([process.pid for process in members])
         self._host = max(self._host, sum(map(_resident, members)))
         self._gpu = max(self._gpu, _gpu_bytes(gpus, {process.pid for process in members}))
         self._next_sample = started + min((time.monotonic() - started) / _SHARE_OF_TIME, 1.0)

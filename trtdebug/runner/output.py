@@ -112,7 +112,7 @@ class Output:
 
     def _merge_side_files(self) -> None:
         records = self._side_files.new_records()
-        if lines := self._side_files.new_driver_lines() + records:
+        if lines := records + self._side_files.new_driver_lines():  # the guard looks before a call
             self._save(lines)
         if records and self._echo:
             # The report will meet it again; here it would leave the program blocked.

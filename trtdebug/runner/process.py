@@ -43,6 +43,7 @@ def supervise(
     folder: Path | None = None,
     timeout: float | None = None,
     has_faulted: Callable[[], bool] = bool,
+    look_at: Callable[[Sequence[int]], None] = lambda _: None,
     cancel: threading.Event | None = None,
     stdin: int | None = None,
 ) -> Finished:
@@ -66,7 +67,7 @@ def supervise(
             why = "its interpreter or loader is missing" if missing else error.strerror
             raise InputError(f"{command[0]} could not be started: {why}") from error
         tree = Tree(child)
-        memory = MemoryWatch(tree)
+        memory = MemoryWatch(tree, look_at)
 
         def wait(is_done: Callable[[float], bool]) -> EndedBy | None:
             while not is_done(_TICK):

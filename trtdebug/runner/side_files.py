@@ -10,20 +10,27 @@ from contextlib import suppress
 from pathlib import Path
 
 from trtdebug import records
+from trtdebug.guarding.messages import Translator
 from trtdebug.parsers.text.speakers import DRIVER_PREFIX
 
 DRIVER_VARIABLE = "CUDA_LOG_FILE"
 _MOST_OF_A_KIND = 20  # libraries probe the driver in their loops
 _MOST_KINDS = 5000
+# The guard learns a kernel's kind and parameters by asking until the driver refuses.
+_OUR_QUESTIONS = (
+    rb"paramIndex \d+ outside of|Cannot pass CU\w+ handle to this API"
+    rb"|from cu(?:Func|Kernel)Get(?:Name|ParamInfo)"
+)
 
 
 class SideFiles:
-    """Without a folder to put them in there are none, and records come by standard error."""
+    """Without a folder to put them in there are none, and only Python's records come, by standard error."""
 
     def __init__(self) -> None:
         self.folder: Path | None = None
         self.variables: dict[str, str] = {}
         self._read_up_to: Counter[str] = Counter()
+        self._translator = Translator()
         self._kinds: Counter[bytes] = Counter()
         with suppress(OSError):
             self.folder = Path(tempfile.mkdtemp(prefix="trtdebug-run-"))
@@ -36,13 +43,19 @@ class SideFiles:
         added = self._added(records.FILE_VARIABLE)
         whole = added[: added.rfind(b"\n") + 1]
         self._read_up_to[records.FILE_VARIABLE] += len(whole)
-        return whole
+        return self._translator.as_records(whole)
+
+    def add_records(self, lines: bytes) -> None:
+        """Add what was found outside the program's processes, in its place among their own records."""
+        with suppress(OSError, KeyError), open(self.variables[records.FILE_VARIABLE], "ab") as file:
+            file.write(lines)
 
     def new_driver_lines(self) -> bytes:
         """Return the driver's new messages, a line each: it cuts a long one, line feed and all."""
         added = self._added(DRIVER_VARIABLE)
         self._read_up_to[DRIVER_VARIABLE] += len(added)
         lines = re.sub(b"(?=%s)" % DRIVER_PREFIX.encode(), b"\n", added).splitlines()
+        lines = [line for line in lines if not re.search(_OUR_QUESTIONS, line)]
         return b"".join(line + b"\n" for line in lines if line and self._is_news(line))
 
     def _is_news(self, line: bytes) -> bool:

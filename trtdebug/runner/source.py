@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from trtdebug.diagnosis.rules.stacks import own_frame
+from trtdebug.diagnosis.rules.stacks import PLACES, own_frame
+from trtdebug.guarding.symbols import demangle
 from trtdebug.model import Event, Finding
 from trtdebug.observations import Sources
 
@@ -23,22 +24,19 @@ def look_up(judged: Iterable[Finding], folder: Path) -> Sources:
     kernels = dict.fromkeys(event.details.get("kernel", "") for event in events)
     frames = (own_frame(event.stack, event.details.get("kernel", "")) for event in events)
     places = dict.fromkeys(
-        [*(event.details.get("source", "") for event in events), *(frame.source for frame in frames if frame)]
+        [
+            *(event.details.get(name, "") for event in events for name in ("source", *PLACES)),
+            *(frame.source for frame in frames if frame),
+        ]
     )
+    names = {name: demangle(name) for name in islice(kernels, _MOST_PLACES)}
+    names |= {
+        place: place.removeprefix(f"{folder.resolve()}{os.sep}") for place in islice(places, _MOST_PLACES)
+    }
     return Sources(
         {place: code for place in islice(places, _MOST_PLACES) if (code := quote(place, folder))},
-        {name: plain for name in islice(kernels, _MOST_PLACES) if (plain := demangle(name)) != name},
+        {name: plain for name, plain in names.items() if plain != name},
     )
-
-
-def demangle(name: str) -> str:
-    """Return a C++ symbol as it was written, through the C++ runtime that every CUDA machine has."""
-    if name.startswith("_Z"):
-        with suppress(OSError):
-            function = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-            function.restype = ctypes.c_char_p
-            return str((function(name.encode(), None, None, None) or b"").decode() or name)
-    return name
 
 
 def quote(place: str, folder: Path) -> str:

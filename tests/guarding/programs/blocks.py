@@ -1,5 +1,7 @@
 """`with trtdebug.guard():` around calls whose buffers were made before it."""
 
+import os
+
 import cupy
 import pytest
 import torch
@@ -22,3 +24,13 @@ assert block.checked == 1
 with trtdebug.guard(fences=True), pytest.raises(trtdebug.GuardError, match="8 bytes past the end"):
     fill(malloc(4000), 1002)
     ok(rt.cudaDeviceSynchronize())
+with trtdebug.guard(fences=True), pytest.raises(trtdebug.GuardError, match="16 bytes past the end"):
+    tensor = torch.zeros(1000, device="cuda")
+    fill(tensor.data_ptr(), 1004)
+    torch.cuda.synchronize()
+with trtdebug.guard(fences=True), pytest.raises(trtdebug.GuardError, match="memory that was freed"):
+    freed = malloc(4000)
+    ok(rt.cudaFree(freed))
+    fill(freed, 1000)
+    rt.cudaDeviceSynchronize()
+os._exit(0)  # CUDA is dead, and TensorRT's destructors would abort

@@ -181,7 +181,7 @@ def copy_larger_than_its_device_buffer():
 
 
 def kernel_writes_8_bytes_too_many():
-    """fence | buffer-too-small | 8 bytes past the end of a buffer of 4,000 bytes. Allocated at kit.py"""
+    """fence | buffer-too-small | too small for the 1,002 elements that it was asked for. Allocated at kit"""
     stream = ok(rt.cudaStreamCreate())
     fill(malloc(4000), 1002, stream=stream)
     ok(rt.cudaStreamSynchronize(stream))
@@ -195,14 +195,14 @@ def kernel_writes_before_the_start():
 
 
 def kernel_writes_into_its_neighbour():
-    """fence | kernel-out-of-bounds | Its one buffer holds 4,096 bytes"""
+    """fence | kernel-out-of-bounds | past the end of a buffer of 4,096 bytes"""
     buffer, neighbour = malloc(4096), malloc(4096)
     fill(buffer, 2048)
     download(neighbour, 4096)
 
 
 def kernel_reads_freed_memory():
-    """fence | use-after-free | it was given memory that was freed"""
+    """fence | use-after-free | a buffer of 4,000 bytes that had been freed"""
     out, source = malloc(4000), malloc(4000)
     ok(rt.cudaFree(source))
     fill(out, 1000, source=source)
@@ -210,7 +210,7 @@ def kernel_reads_freed_memory():
 
 
 def torch_tensor_overrun_by_128_bytes():
-    """fence | kernel-out-of-bounds | Its one buffer holds 4,000 bytes. Allocated at faulty.py"""
+    """fence | kernel-out-of-bounds | a buffer of 4,000 bytes. Allocated at faulty.py"""
     import torch
 
     tensor = torch.zeros(1000, device="cuda")
@@ -219,7 +219,7 @@ def torch_tensor_overrun_by_128_bytes():
 
 
 def torch_tensor_overrun_by_a_cupy_kernel():
-    """fence | kernel-out-of-bounds | 4,000 bytes (allocated at faulty.py"""
+    """fence | kernel-out-of-bounds | 4,000 bytes. Allocated at faulty.py"""
     import cupy
     import torch
     from kit import FILL

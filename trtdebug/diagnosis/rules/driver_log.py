@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.numbering import current_symbol
+from trtdebug.diagnosis.rules.kernels import is_library_kernel
 from trtdebug.diagnosis.runs.chains import FAILURES, is_sticky, suspected
 from trtdebug.model import Event, Finding, Note, Suspect
 
 # When one of these is refused for a reason that we know, work that the program asked for was not done.
 _DOES_WORK = r" from cu(?:Memcpy|Memset|MemFree|Launch|GraphLaunch|GraphAddMem)"
-_NO_CODE_TO_LAUNCH = "cannot be found in library due to compilation error"
+_NO_CODE_TO_LAUNCH = r"Kernel \((\S+)\) cannot be found in library due to compilation error"
 _REASON_LINES = 6  # the driver gives its reasons, and then the call and its error
 
 
@@ -72,7 +73,7 @@ def _refusals(events: Sequence[Event]) -> Iterator[list[Event]]:
 
 
 def _is_a_fault(refusal: Sequence[Event]) -> bool:
-    if any(is_sticky(event) or _NO_CODE_TO_LAUNCH in event.text for event in refusal):
+    if any(is_sticky(event) or _lacks_code_to_launch(event) for event in refusal):
         return True
     reasons = [event for event in refusal if not _names_the_call(event)]
     is_explained = any(suspect.confidence != "possible" for event in reasons for suspect in event.suspects)
@@ -82,3 +83,9 @@ def _is_a_fault(refusal: Sequence[Event]) -> bool:
 
 def _names_the_call(event: Event) -> bool:
     return "] Returning " in event.text
+
+
+def _lacks_code_to_launch(event: Event) -> bool:
+    """A library looks up all its kernels to learn which this GPU has, and reports any that it needs."""
+    missing = re.search(_NO_CODE_TO_LAUNCH, event.text)
+    return missing is not None and not is_library_kernel(missing[1])

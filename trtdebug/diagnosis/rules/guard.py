@@ -26,7 +26,8 @@ def found(
     first, *rest = suspects(key)
     why = say("guard.why-and", more=", ".join(more)) if more else say("guard.why")
     names = {name: getattr(seen, name, "") for name in ("tensor", "call")}
-    known = {"source": seen.stack[0].source if seen.stack else "", **names, **(details or {})}
+    where = {"source": seen.stack[0].source if seen.stack else "", "called": place_of(seen.stack)}
+    known = {**where, **places(getattr(seen, "origin", Origin())), **names, **(details or {})}
     return event._replace(
         role="warning" if is_warning else "error",
         summary=summary,
@@ -41,9 +42,26 @@ def subject(role: str, tensor: str, call: str = "") -> str:
     return say("guard.tensor" if tensor else "guard.end-of-call", role=role, tensor=tensor, call=call)
 
 
+def place_of(stack: Sequence[Frame]) -> str:
+    """Return FILE:LINE or, of a program with no debug information, the function and its file."""
+    if not stack or stack[0].source:
+        return stack[0].source if stack else ""
+    return say("guard.in-function", function=stack[0].function, file=_file_name(stack[0].library))
+
+
+def places(origin: Origin) -> dict[str, str]:
+    """Return where a buffer was allocated and freed, as details. An array's line may be only a use of it."""
+    made = origin.allocated if origin.kind in ("plain", "cupy") else ()
+    return {"allocated": place_of(made), "freed": place_of(origin.freed)}
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
 def at(key: str, stack: Sequence[Frame]) -> list[str]:
     """Return the clause that says where something was done, if that is known."""
-    names = [re.split(r"[/\\]", frame.source)[-1] or frame.function for frame in stack[:2]]
+    names = [_file_name(frame.source) or frame.function for frame in stack[:2]]
     if names[1:]:
         names = [say("guard.called-from", inner=names[0], outer=names[1])]
     return [say(key, place=name) for name in names]
@@ -57,9 +75,9 @@ def history(origin: Origin) -> list[str]:
 
 def gap(seen: Gap, event: Event) -> Iterator[Finding]:
     key = f"run.{seen.kind}" if seen.kind in get_args(Blindness) else f"guard.{seen.kind}"
-    where = "".join(at("guard.at", seen.stack))
-    text = say(key, reason=seen.reason, size=seen.size, mebibytes=seen.budget >> 20, at=where)
-    yield Note(say("guard.note", text=text), event.file, event.line)
+    yield Note(say("guard.note", text=say(key, reason=seen.reason)), event.file, event.line)
+    if seen.kind == "no-ipc":
+        yield event  # for the failure that follows
 
 
 def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -74,12 +92,14 @@ def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
     for file, total in totals.items():
         counts = [
             say(f"guard.{'one-of-' * (count == 1)}{name}", count=count)
-            for name in ("executes", "copies", "fenced")
+            for name in ("executes", "launches", "copies", "fenced")
             if (count := getattr(total, name))
         ]
         if counts:
             yield Note(say("guard.checked", counts=", ".join(counts)), file)
         if total.unfenced:
             yield Note(say("guard.unfenced", count=total.unfenced), file)
+        if total.without_canary:
+            yield Note(say("guard.without-canary", count=total.without_canary), file)
         if total.failed:
             yield Note(say("guard.failed", count=total.failed), file)

@@ -11,7 +11,7 @@ from trtdebug.observations import KernelPlace
 _LIBRARY_KERNEL = (
     r"trtwell|trt_|__myl|nvinfer1(?!::plugin|\d*plugin)|genericReformat|cuInt8|cuEltwise|cuScale|cask|xmma|cudnn|cublas|nvjet"
     r"|\bsm\d\d\w?_|(?:maxwell|pascal|volta|turing|ampere|hopper)_|cutlass_\d|implicit_(?:convolve|gemm)|gem[mv]\w*_kernel"
-    r"|generatedNativePointwise|at::native|_ZN2at6native|nppi"
+    r"|generatedNativePointwise|at::native|_ZN2at6native|nppi|nccl\w*Kernel"
 )
 
 

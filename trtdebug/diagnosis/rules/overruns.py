@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from trtdebug.catalog.findings import say
-from trtdebug.diagnosis.rules import sizes
+from trtdebug.diagnosis.rules import launches, sizes
 from trtdebug.diagnosis.rules.guard import found, history, subject
 from trtdebug.model import Event, Finding, Step
 from trtdebug.observations import DamagedCanary, Overlap, Overrun
 
 _WORD = 4  # a shorter run of intact bytes may be data that happens to equal the canary
+_USUAL_ELEMENTS = (2, 4, 8)  # one byte fits a buffer that was sized in elements by mistake
 
 
 def overrun(seen: Overrun, event: Event) -> Iterator[Finding]:
@@ -21,10 +22,9 @@ def overrun(seen: Overrun, event: Event) -> Iterator[Finding]:
     text = say("overrun.needs", subject=subject(seen.role, seen.tensor, seen.call), needed=seen.needed)
     if wants.shape is not None:
         text += say("overrun.for-shape", shape=wants.shape, dtype=wants.dtype).rstrip()
-    text += say(
-        "overrun.leaves" if seen.offset else "overrun.holds", buffer=buffer, left=left, offset=seen.offset
-    )
-    if mistakes := sizes.mistakes(seen.needed, left, wants, seen.holds):
+    holds = "holds-at-most" if seen.is_rounded else "leaves" if seen.offset else "holds"
+    text += say(f"overrun.{holds}", buffer=buffer, left=left, offset=seen.offset)
+    if mistakes := {} if seen.is_rounded else sizes.mistakes(seen.needed, left, wants, seen.holds):
         text += say("overrun.exactly", mistakes=f",{say('guard.or')}".join(mistakes.values()))
     key = "overrun.too-small"
     if mistakes.keys() & {"batch", "multiple"}:
@@ -57,19 +57,31 @@ def overlap(seen: Overlap, event: Event) -> Iterator[Finding]:
 
 def damaged_canary(seen: DamagedCanary, event: Event) -> Iterator[Finding]:
     """Only damage that starts at the buffer's very end says how large it should have been."""
-    details, needed = {"allocation_size": seen.size}, seen.size + seen.after
-    times = sizes.whole_ratio(needed, seen.size)
+    details: dict[str, object] = {"allocation_size": seen.size}
+    needed, work = seen.size + seen.after, () if seen.has_more_work else seen.work
+    times, count = sizes.whole_ratio(needed, seen.size), 0
     if seen.before:
         key = "overrun.wrote-before"
     elif seen.intact >= _WORD:
         key = "overrun.stray-write"
+    elif seen.after == seen.slack and not seen.fenced:
+        key = "overrun.wrote-all-slack"
+    elif sizes.batch_of(needed, seen.size):
+        key = "overrun.wrote-batch"
+    elif count := launches.count_for(needed, work):
+        key = "overrun.wrote-as-told"
+    elif times:
+        key = "overrun.wrote-multiple"
+    elif seen.after < seen.size and (count := launches.count_for(seen.size, work, _USUAL_ELEMENTS)):
+        key = "overrun.wrote-more-than-told"
     else:
+        key = "overrun.wrote-past"
+    if not seen.before and seen.intact < _WORD:
         details["needed"] = needed
-        if seen.after == seen.slack:
-            key = "overrun.wrote-all-slack"
-        elif sizes.batch_of(needed, seen.size):
-            key = "overrun.wrote-batch"
-        else:
-            key = "overrun.wrote-multiple" if times else "overrun.wrote-past"
+    details |= launches.details_of(seen.work, has_more=seen.has_more_work)
+    more = [*history(seen.origin), *launches.doubts(seen.work, has_more=seen.has_more_work)]
+    stack = work[0].stack if details.get("launched") else ()
     values: dict[str, Any] = {"size": seen.size, "before": seen.before, "after": seen.after, "times": times}
-    yield found(seen, event, key, *history(seen.origin), details=details, **values)
+    yield found(
+        seen._replace(stack=stack), event, key, *more, details=details | {"called": ""}, count=count, **values
+    )

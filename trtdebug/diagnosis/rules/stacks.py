@@ -11,28 +11,50 @@ _SYSTEM_SOURCE = (
     r"\.{1,2}/(?:sysdeps|nptl|stdlib|malloc|assert|libio|signal|string|csu)/|/usr/(?:include"
     r"|lib|src/debug|local/cuda)|(?:abort|raise|malloc|assert|pthread_kill|libc_fatal)\.c:"
     r"|.*(?:NvInfer\w*\.h|cuda_runtime\w*\.h|\.cudafe1\.\w*\.?c\w*|/(?:Objects|Python|Modules)/\w+\.c):"
+    r"|.*/(?:cuda[^/]*/(?:targets/[\w-]+/|bin/\.\./targets/[\w-]+/)?include|include/c\+\+|torch/include)/"
+    # Python's own modules, the libraries that call CUDA for a program, code that they generate, and ours.
+    r"|<frozen |<shim>|<eval_with_key>|.*/torchinductor_"
+    r"|.*/lib(?:64)?/python3[.\dt]*/(?!(?:site|dist)-packages/)"
+    r"|.*-packages/(?:cuda|cupyx?|jax|numba\w*|numpy|polygraphy|pycuda|tensorrt\w*|torch|triton)/"
+    r"|.*/(?:guarding/(?:inside|boot)|scenarios/harness)/"
 )
 # What nvcc, the runtime and NVIDIA's headers compile into a program.
 _SYSTEM_FUNCTION = (
     r"$|_|cu[A-Z]|cuda[A-Z]|libcudart|cudart::|nvinfer1::|cu(?:blas|dnn)|.*\bcudaLaunchKernel\b"
+    r"|(?:\S+ )?(?:std|thrust|cub)::|.*\bcuda(?:Malloc|HostAlloc)\w*<"
 )
+_LAUNCH_STUB = r"(?:void )?(?:__device_stub|__wrapper__device_stub)"
 _SYSTEM_LIBRARY = (
-    r"(?:.*/)?(?:lib(?:cu|nv|tensorrt|nccl|c[.-]|stdc|pthread|torch|c10|python|ffi)|python|tensorrt|_ctypes)"
+    r"(?:.*/)?(?:lib(?:cu(?:da|blas|dnn|fft|rand|solver|sparse|pti|file|tensor)|npp|nv|tensorrt|nccl|c[.-]|stdc|pthread|torch|c10|python|ffi|asan|tsan|gomp|jax|xla)|python|tensorrt|_ctypes)"
+    r"|.*/(?:ld-linux[^/]*|(?:jaxlib|jax_plugins)/.*)$"
 )
 _MOST_CALLS_SHOWN = 12
+PLACES = ("called", "launched", "allocated", "freed")  # the details that are lines of the user's code
 
 
-def own_frame(stack: Sequence[Frame], kernel: str = "") -> Frame | None:
-    """Return the innermost call in the user's code. One with a line is better than one without."""
+def is_system_library(path: str) -> bool:
+    """Tell whether a file is CUDA's, a framework's or the system's, and so holds none of the user's code."""
+    return re.match(_SYSTEM_LIBRARY, path) is not None
+
+
+def own_frames(stack: Sequence[Frame], kernel: str = "") -> list[Frame]:
+    """Return the calls in the user's code. Those with a line, and those outside packages, are preferred."""
     own = [
         frame
         for frame in stack
-        if not (re.match(_SYSTEM_SOURCE, frame.source) or re.match(_SYSTEM_LIBRARY, frame.library))
+        if not (re.match(_SYSTEM_SOURCE, frame.source) or is_system_library(frame.library))
         and (frame.source or not re.match(_SYSTEM_FUNCTION, frame.function))
-        and not frame.function.startswith("__device_stub")
+        and not re.match(_LAUNCH_STUB, frame.function)
         and not (kernel and _bare(frame.function) == _bare(kernel))  # the host's stub has the kernel's name
     ]
-    return next((frame for frame in own if frame.source), own[0] if own else None)
+    placed = [frame for frame in own if frame.source]
+    in_files = [frame for frame in placed if not re.search("-packages/|^<string>", frame.source)]
+    return in_files or [frame for frame in placed if frame.source.startswith("<string>")] or placed or own
+
+
+def own_frame(stack: Sequence[Frame], kernel: str = "") -> Frame | None:
+    """Return the innermost call in the user's code."""
+    return next(iter(own_frames(stack, kernel)), None)
 
 
 def details_of(stack: Sequence[Frame], kernel: str = "", *, is_a_crash: bool) -> dict[str, str]:

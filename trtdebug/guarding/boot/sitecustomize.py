@@ -26,7 +26,7 @@ def _main():  # type: () -> None
         import json
 
         gap = {"kind": "not-started", "reason": repr(error)}
-        sys.stderr.write("[trtdebug 2] gap: " + json.dumps(gap) + "\n")  # `records` may be out of reach too
+        sys.stderr.write("[trtdebug 3] gap: " + json.dumps(gap) + "\n")  # `records` may be out of reach too
 
     this = sys.modules.pop("sitecustomize")
     try:

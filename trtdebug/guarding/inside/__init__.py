@@ -2,7 +2,7 @@
 
 It runs on Python 3.8, needs only the standard library, and imports relatively, because
 `boot/sitecustomize.py` loads trtdebug's folder under `PRIVATE_NAME`. Of the rest of trtdebug it may import
-only `observations`, `records` and `tensor_sizes`.
+only `observations`, `records`, `tensor_sizes` and `guarding.native`.
 """
 
 import os
@@ -10,6 +10,6 @@ import os
 PRIVATE_NAME = "_trtdebug"
 OPTIONS_VARIABLE = "TRTDEBUG_GUARD"
 PYTHON_VARIABLE = "TRTDEBUG_PYTHON"  # the interpreter of `trtdebug run`
-BUDGET_VARIABLE = "TRTDEBUG_FENCE_MIB"
+SOCKET_VARIABLE = "TRTDEBUG_SOCKET"  # where the native library asks `trtdebug run`
 
 ENVIRONMENT = os.environ.copy()  # programs clear theirs

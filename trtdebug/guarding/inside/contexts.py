@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...observations import BadCaller, BadShape, Fault
-from . import conventions, engines, pointers
+from . import bindings, engines, pointers
 from .faults import Buffer, Need, must_stop
 from .memory import Block, Memory
-from .pointers import check_size
 from .trials import Trial
 
 
@@ -43,13 +42,13 @@ class Watch:
             if old is None or old[1] != address or old[2] is not block:
                 self.proofs = None
 
-    def bind_all(self, context: Any, bindings: Sequence[Any], batch: int) -> None:
+    def bind_all(self, context: Any, addresses: Sequence[Any], batch: int) -> None:
         if batch != self._batch:
             self._batch = batch
             self.reshaped()
         for tensor in self._tensors or self._read(context):
             if not (tensor.on_host and hasattr(context, "set_shape_input")):  # TensorRT 8 sets those apart
-                self.bind(tensor.name, bindings[tensor.binding] if tensor.binding < len(bindings) else 0)
+                self.bind(tensor.name, addresses[tensor.binding] if tensor.binding < len(addresses) else 0)
             else:
                 self._needs[tensor.name] = None
 
@@ -98,7 +97,7 @@ class Watch:
 
     def _need(self, context: Any, tensor: engines.Tensor) -> Need | None:
         if tensor.sample is not None:
-            need = tensor.need((max(0, self._batch), *tensor.sample))
+            need = tensor.need_at(self._batch)
         elif tensor.output and context.get_output_allocator(tensor.name) is not None:
             return None
         else:
@@ -125,30 +124,19 @@ class Watch:
         driver = self.memory.driver
         address, block = self._binding(context, tensor)
         buffer = self.memory.describe(address, block)
-        if tensor.on_host:
-            if tensor.output and not address:
-                return None
-            return (
-                pointers.check_exists(need, buffer)
-                or pointers.check_on_host(need, buffer)
-                or check_size(need, buffer)
-            )
-        if buffer.kind in ("host", "pinned") and not tensor.output:
-            signs = conventions.signs_of_cpu_use(need)
-            if signs == 2 or (signs and buffer.kind == "host"):
-                if signs == 1:
-                    self.trial.add(need, buffer)
-                proofs.append(block.alive if block else driver.unchanged(address))
-                return check_size(need, buffer)
-        if buffer.kind == "host":
-            if block is None and driver.capture(stream):
-                proofs.append(lambda: False)
-                return None  # a graph's own allocation is mapped only at its launch
-            return pointers.check_on_device(need, buffer, driver.reads_pageable_memory(0))
-        fault = pointers.check_exists(need, buffer) or check_size(need, buffer)
-        if fault:
+        signs = 0 if tensor.on_host else bindings.signs_of_cpu_use(need, buffer)
+        is_astray = buffer.kind == "host" and not (tensor.on_host or signs)
+        if is_astray and block is None and driver.capture(stream):
+            proofs.append(lambda: False)
+            return None  # a graph's own allocation is mapped only at its launch
+        if signs == 1:
+            self.trial.add(need, buffer)
+        fault = bindings.check(need, buffer, tensor.on_host, is_astray and driver.reads_pageable_memory(0))
+        if fault or tensor.on_host:
             return fault
         proofs.append(block.alive if block else driver.unchanged(address))
+        if not bindings.is_for_kernels(need, buffer, tensor.on_host):
+            return None
         if need.shape is not None:
             self.checked.append((need, buffer))
         return self._check_owner(need, buffer) or pointers.check_alignment(need, buffer)

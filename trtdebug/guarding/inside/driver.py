@@ -6,11 +6,10 @@ import ctypes
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p, pointer
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p, pointer
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-OUT_OF_MEMORY = 2
 ILLEGAL_ADDRESS = 700
 _CAPTURE_RELAXED = 2
 _PAGEABLE_MEMORY_ACCESS = 88
@@ -56,6 +55,10 @@ class Driver:
     @cached_property
     def library(self) -> Any:
         return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+
+    def reload(self) -> None:
+        """Look each function up again, since the native library now stands in front of some."""
+        vars(self).pop("library", None)
 
     def call(self, function: str, *arguments: Any) -> None:
         """Call a function that must succeed. A bare int is passed as a C int."""
@@ -116,11 +119,6 @@ class Driver:
         self.library.cuCtxGetCurrent(byref(context))
         return context.value or 0
 
-    def context_of(self, stream: int) -> int:
-        context = c_void_p()
-        self.call("cuStreamGetCtx", c_void_p(stream), byref(context))
-        return context.value or 0
-
     def device(self) -> int:
         return self.get("cuCtxGetDevice")
 
@@ -176,10 +174,3 @@ class Driver:
     def write(self, address: int, data: bytes, stream: int) -> None:
         self.call("cuMemcpyAsync", c_void_p(address), data, c_size_t(len(data)), c_void_p(stream))
         self.wait(stream)
-
-    def kernel_name(self, function: int) -> str:
-        """Drivers before 12.3 cannot tell."""
-        name = c_char_p()
-        if hasattr(self.library, "cuFuncGetName"):
-            self.library.cuFuncGetName(byref(name), c_void_p(function))
-        return (name.value or b"").decode(errors="replace")

@@ -15,15 +15,21 @@ class Tensor(NamedTuple):
     name: str
     output: bool
     on_host: bool
-    decides_shapes: bool
     dtype: str
     bits: int
     layout: str
     vector_axis: int
     vector_width: int
-    binding: int  # its place in the list that execute_v2 takes
-    alias: str | None
     sample: tuple[int, ...] | None  # the shape of one sample, in an implicit-batch engine
+    decides_shapes: bool = False
+    binding: int = 0  # its place in the list that execute_v2 takes
+    alias: str | None = None
+
+    def need_at(self, batch: int) -> Need:
+        """An implicit-batch engine does not say which inputs are broadcast across the batch."""
+        sample = self.sample or ()
+        shared = 0 if self.output else self.need((1, *sample)).size
+        return self.need((max(0, batch), *sample))._replace(if_broadcast=shared)
 
     def need(self, shape: tuple[int, ...] | None) -> Need:
         """A shape that is unknown, or known only after the call, needs a byte at least."""

@@ -20,6 +20,7 @@ class Buffer(NamedTuple):
     device: int | None = None
     context: int = 0  # 0 for memory that belongs to none
     origin: Callable[[], Origin] = Origin  # asked for only at a fault
+    is_rounded: bool = False  # up, by malloc
 
     @property
     def left(self) -> int | None:
@@ -38,6 +39,7 @@ class Need(NamedTuple):
     tensor: str = ""
     layout: str = ""  # a format that pads
     call: str = ""
+    if_broadcast: int = 0  # the size of an implicit-batch input that the whole batch shares
 
 
 def must_stop(fault: Fault) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -89,8 +88,6 @@ class Memory:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.blocks = Ledger()
-        self.fenced = Ledger()
-        self.recent: deque[Block] = deque(maxlen=4)  # whose addresses the program last asked for
         self.pools: list[Callable[[int], Block | None]] = []  # slow searches, for `ask_pools`
         self._in_no_pool: set[int] = set()
         self._pointers: dict[int, tuple[int, Block]] = {}
@@ -123,9 +120,7 @@ class Memory:
     def find(self, address: int) -> Block | None:
         """Return the latest block at an address."""
         block = self.blocks.find(address)
-        if block and block.alive() and block.current():
-            return block
-        return next((one for one in (self.fenced.find(address), block) if one and one.current()), None)
+        return block if block and block.current() else None
 
     def ask_pools(self, address: int) -> Block | None:
         """Find a pool's block that the guard did not see handed out, as before a guarded block began."""

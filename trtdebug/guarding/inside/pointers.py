@@ -25,7 +25,7 @@ def check_exists(need: Need, buffer: Buffer) -> BadPointer | None:
 def check_size(need: Need, buffer: Buffer) -> Overrun | None:
     """Compare a need with what is left of its buffer."""
     offset = buffer.address - buffer.start
-    if buffer.size is None or offset + need.size <= buffer.size:
+    if buffer.size is None or offset + need.size <= buffer.size or 0 < need.if_broadcast == buffer.left:
         return None
     return Overrun(
         need.size,
@@ -38,6 +38,7 @@ def check_size(need: Need, buffer: Buffer) -> Overrun | None:
         Array(need.shape, need.itemsize, need.dtype, need.layout),
         Array(buffer.shape, buffer.itemsize),
         buffer.origin(),
+        is_rounded=buffer.is_rounded,
     )
 
 
@@ -45,7 +46,7 @@ def check_on_device(need: Need, buffer: Buffer, gpu_reads_pageable: bool = False
     """Find ordinary host memory where a kernel will read or write."""
     if buffer.kind != "host":
         return None
-    if buffer.size is None:
+    if not buffer.start:
         return bad_pointer("unknown", need, buffer, address=buffer.address, reachable=gpu_reads_pageable)
     return bad_pointer("host", need, buffer, reachable=gpu_reads_pageable)
 

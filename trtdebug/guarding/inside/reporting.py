@@ -28,7 +28,27 @@ class Listener(Protocol):
 
     def hear(self, faults: Sequence[bytes], can_raise: bool) -> None: ...
 
+    def hear_native(self, messages: bytes, can_raise: bool) -> None: ...
+
     def note(self, gap: bytes) -> None: ...
+
+
+class Repeats:
+    """Tells what has not been said yet."""
+
+    def __init__(self) -> None:
+        self._said: defaultdict[object, set[object]] = defaultdict(set)
+
+    def is_new(self, group: object, key: object) -> bool:
+        said = self._said[group]
+        if key in said or len(said) >= _MOST_RECORDS:
+            return False
+        said.add(key)
+        return True
+
+    def is_new_fault(self, fault: Fault) -> bool:
+        essence = tuple(value for name, value in zip(fault._fields, fault) if name not in _MEASURES)
+        return self.is_new((type(fault), getattr(fault, "tensor", "")), (essence, must_stop(fault)))
 
 
 class Reporter:
@@ -38,7 +58,7 @@ class Reporter:
         self.under_run = under_run
         self.tally: defaultdict[str, int] = defaultdict(int)  # by the fields of Tally
         self.listeners: list[Listener] = []
-        self._said: defaultdict[object, set[object]] = defaultdict(set)
+        self._repeats = Repeats()
 
     def safely(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run the guard's own code. If that fails, say so and return None."""
@@ -60,31 +80,23 @@ class Reporter:
 
     def note(self, gap: Gap, key: str = "") -> None:
         """Say something that is no fault, once."""
-        if self._is_new(gap.kind, key or gap.reason):
+        if self._repeats.is_new(gap.kind, key or gap.reason):
             if self.under_run:
                 channel.write(gap)
             elif self.listeners:
                 self.listeners[-1].note(records.encode(gap))
 
-    def report(self, faults: Iterable[Fault], can_raise: bool = True, site: sites.Site = ()) -> None:
+    def report(self, faults: Iterable[Fault]) -> None:
         """Pass faults on, and raise GuardError if the call must not be made."""
         found = sorted(faults, key=must_stop, reverse=True)
         if not found:
             return
-        stack = sites.stack(site or sites.here())
+        stack = sites.stack(sites.here())
         found = [fault._replace(stack=stack) for fault in found]
         for fault in found if self.under_run else ():
-            essence = tuple(value for name, value in zip(fault._fields, fault) if name not in _MEASURES)
-            if self._is_new((type(fault), getattr(fault, "tensor", "")), (essence, must_stop(fault))):
+            if self._repeats.is_new_fault(fault):
                 channel.write(fault)
         if self.listeners:
-            self.listeners[-1].hear([records.encode(fault) for fault in found], can_raise)
-        elif self.under_run and can_raise and must_stop(found[0]):
+            self.listeners[-1].hear([records.encode(fault) for fault in found], True)
+        elif self.under_run and must_stop(found[0]):
             raise stopping.error_for(found[0])
-
-    def _is_new(self, group: object, key: object) -> bool:
-        said = self._said[group]
-        if key in said or len(said) >= _MOST_RECORDS:
-            return False
-        said.add(key)
-        return True

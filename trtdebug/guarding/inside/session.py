@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ...observations import Tally
-from . import channel, sites
+from ...observations import Gap, Tally
+from .. import native
+from . import ENVIRONMENT, SOCKET_VARIABLE, channel
 from .driver import Driver
 from .imports import ADAPTERS, Watcher
 from .memory import Memory
@@ -46,9 +47,9 @@ class Guard(Reporter):
             os.register_at_fork(after_in_child=self._forked)
 
     def listen(self, listener: Listener, fences: bool) -> None:
+        self.listeners.append(listener)
         if fences and not self.fences:
             self._raise_fences()
-        self.listeners.append(listener)
         self.check_outputs |= listener.check_outputs
         if self._watcher not in sys.meta_path:
             sys.meta_path.insert(0, self._watcher)
@@ -59,6 +60,8 @@ class Guard(Reporter):
         if self.fences:
             self.safely(self.fences.check_all)
         self.listeners.remove(listener)
+        if self.fences:
+            self.fences.library.trtdebug_listen(bool(self.listeners))
         self.check_outputs = "outputs" in self._options or any(one.check_outputs for one in self.listeners)
         if not (self.listeners or self._options or self.fences):
             sys.meta_path.remove(self._watcher)
@@ -68,19 +71,24 @@ class Guard(Reporter):
             self.memory.forget()
 
     def checked(self) -> int:
-        return Tally(**self.tally).checked
+        return Tally(**self.tally).checked + (self.fences.count() if self.fences else 0)
 
     def _raise_fences(self) -> None:
         from .fencing.fences import Fences
 
-        self.fences = Fences(self, self.memory)
+        if native.library(native.GUARD):
+            self.fences = Fences(self)
+        else:
+            self.note(Gap("no-fences"))
 
     def attach(self) -> None:
         """Hook the libraries that have been imported since the last time."""
+        if self.fences:
+            self.fences.reach_loaded_libraries()
+            self.driver.reload()
         for library in self._watcher.due(bool(self.fences)):
             adapter = ADAPTERS[library]
-            # Fences go on first, so that the checks wrap them and see the fenced addresses.
-            for package in ("fencing", "adapters")[not (self.fences and adapter in _FENCED) :]:
+            for package in ("adapters", "fencing")[: 1 + bool(self.fences and adapter in _FENCED)]:
                 if (package, library) not in self._attached:
                     self._attached.add((package, library))
                     module = import_module(f".{package}.{adapter}", __package__)
@@ -112,8 +120,6 @@ class Guard(Reporter):
 
     def _forked(self) -> None:
         self.tally.clear()
-        if self.fences:
-            self.fences.abandon()
 
     def _closing(self, leave: Callable[[int], None]) -> Callable[[int], None]:
         def close_and_leave(status: int) -> None:
@@ -124,7 +130,9 @@ class Guard(Reporter):
 
     def _close(self) -> None:
         if self.fences:
-            self.safely(self.fences.check_all, sites.of_uncaught_exception())
+            self.safely(self.fences.check_all)
+        if ENVIRONMENT.get(SOCKET_VARIABLE):
+            self.tally.pop("copies", None)  # the native library counts them too
         if any(self.tally.values()):
             channel.write(Tally(**self.tally))
         self.tally.clear()

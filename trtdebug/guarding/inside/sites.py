@@ -46,17 +46,6 @@ def here(depth: int = 1) -> Site:
     return site
 
 
-def of_uncaught_exception() -> Site:
-    """Return the line at which the program died, if it did."""
-    site: Site = ()
-    step = getattr(sys, "last_traceback", None)
-    while step is not None:
-        if _is_program(step.tb_frame):
-            site = (f"{step.tb_frame.f_code.co_filename}:{step.tb_lineno}",)
-        step = step.tb_next
-    return site
-
-
 def stack(site: Site) -> tuple[Frame, ...]:
     """Return a site as a record holds it."""
     return tuple(Frame(source=place) for place in site)

@@ -17,6 +17,15 @@ def library(name: str) -> Path | None:
     return path if sys.platform == "linux" and path.is_file() else None
 
 
+def is_ours(path: str) -> bool:
+    return "/native/built/" in path
+
+
+def is_preloaded_in(memory_map: bytes) -> bool:
+    """Tell from a process's /proc/PID/maps whether it has the guard."""
+    return f"/built/{GUARD}-".encode() in memory_map
+
+
 def preloading(
     libraries: Sequence[Path], environment: Mapping[str, str], links: Path | None
 ) -> dict[str, str]:

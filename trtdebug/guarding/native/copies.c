@@ -1,42 +1,70 @@
 #include "copies.h"
 #include "allocations.h"
-#include "intercept.h"
-#include "preloaded.h"
-#include "records.h"
+#include "host_memory.h"
+#include "messages.h"
+#include "process.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-enum { FENCE_ALIGNMENT = 512 };
-static size_t padding; // that memcheck puts after each buffer
+enum { MOST_REPORTS = 200, POINTER_END = 1, COPY_NODE = 1, FILL_NODE = 2 };
 
-__attribute__((constructor)) static void read_padding(void) {
-    const char *given = getenv("TRTDEBUG_PADDING");
-    padding = given ? strtoull(given, NULL, 10) : 0;
+typedef struct {
+    const char *role;
+    Address address;
+    size_t bytes;
+} End;
+
+static _Thread_local End unplaced[2]; // the latest copy's ends that are in no buffer
+
+static void report(const char *call, End end, const Allocation *buffer) {
+    static atomic_uint said;
+    Message message;
+    if (said++ >= MOST_REPORTS || !begin_message(&message, "copy"))
+        return;
+    fprintf(message.file,
+            ",\"call\":\"%.*s\",\"role\":\"%s\",\"needed\":%zu,\"buffer\":", (int)strcspn(call, "_"), call,
+            end.role, end.bytes);
+    if (buffer)
+        put_allocation(message.file, buffer, end.address, 0);
+    else
+        put_buffer(message.file, end.address, 0);
+    put_site(message.file, "stack", site_here(0));
+    send_message(&message);
 }
 
 // We do not see every way in which memory comes and goes, so the driver has the last word on whose it is.
-static bool driver_agrees(Address address, const Allocation *allocation) {
-    Status (*range_of)(Address *, size_t *, Address) = driver_function("cuMemGetAddressRange_v2");
-    Address start = 0;
-    size_t size = 0;
-    if (!range_of || range_of(&start, &size, address) != SUCCESS)
-        return false;
-    if (allocation->place == FENCED) // it lies at the end of its mapping
-        return start + size - (allocation->start + allocation->size) < FENCE_ALIGNMENT;
-    return start == allocation->start;
+static bool driver_agrees(Address address, const Allocation *buffer) {
+    return buffer->mapping || region_at(address).start == buffer->start;
 }
 
-static bool fits(const char *call, const char *end, Address address, size_t bytes) {
-    Allocation allocation;
-    if (!bytes || !allocation_at_or_below(address, &allocation))
+static bool fits(const char *call, const char *role, Address address, size_t bytes) {
+    Allocation buffer;
+    End end = {role, address, bytes};
+    if (!bytes || !address)
         return true;
-    size_t offset = address - allocation.start;
-    if (offset <= allocation.size && bytes <= allocation.size - offset)
+    if (allocation_at_or_below(address, &buffer)) {
+        size_t offset = address - buffer.start;
+        if (!buffer.is_freed && offset <= buffer.size && bytes <= buffer.size - offset)
+            return true;
+        if (offset < buffer.size + buffer.canary + settings()->padding && driver_agrees(address, &buffer))
+            return report(call, end, &buffer), false;
+    }
+    unplaced[*role == 's'] = end;
+    if (mode() == COPIES_ONLY || !is_heap_block(address, bytes, &(size_t){0}))
         return true;
-    if (offset >= allocation.size + padding || !driver_agrees(address, &allocation))
-        return true;
-    record_overrun(call, end, bytes, offset, &allocation);
-    return false;
+    return report(call, end, NULL), false;
+}
+
+Status copied(const char *call, Status status) {
+    Allocation buffer;
+    for (End *end = unplaced; end < unplaced + 2; end++) {
+        if (status == INVALID_VALUE && end->bytes && !is_readable(end->address) &&
+            freed_allocation_holding(end->address, &buffer))
+            report(call, *end, &buffer);
+        end->bytes = 0;
+    }
+    tally.copies += status == SUCCESS;
+    return status;
 }
 
 bool copy_fits(const char *call, Address to, Address from, size_t bytes) {
@@ -86,8 +114,24 @@ bool fill_node_fits(const char *call, const Fill2D *fill) {
     return !fill || fill_fits(call, fill->to, fill->pitch, fill->element_size, fill->width, fill->height);
 }
 
-// A fence leaves slack after a buffer, which hides a long copy as padding does. Size 0 ends the buffer.
-EXPORTED void trtdebug_fenced(Address start, size_t size) {
-    forget(start);
-    remember(start, size, FENCED);
+// An array's elements may be wider than a byte, so this is the least that such a copy needs.
+static End3D batch_end(BatchEnd end, const BatchCopy *copy) {
+    return (End3D){.kind = end.kind == POINTER_END ? UNIFIED_MEMORY : ARRAY_MEMORY,
+                   .device = end.start,
+                   .pitch = end.row ? end.row : copy->width,
+                   .height = end.layer ? end.layer : copy->height};
+}
+
+bool copies_3d_fit(const char *call, const BatchCopy *copies, size_t count) {
+    for (const BatchCopy *one = copies; copies && one < copies + count; one++)
+        if (!copy_3d_fits(call, &(Copy3D){batch_end(one->from, one), batch_end(one->to, one), one->width,
+                                          one->height, one->depth}))
+            return false;
+    return true;
+}
+
+bool node_fits(const char *call, const GraphNode *node) {
+    if (node && node->kind == COPY_NODE)
+        return copy_3d_fits(call, &node->copy);
+    return !node || node->kind != FILL_NODE || fill_node_fits(call, &node->fill);
 }

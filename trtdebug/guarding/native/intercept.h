@@ -1,6 +1,8 @@
 // Gets the hooks called, whether a program links to the driver or looks its functions up.
 #pragma once
 
+#include <stdbool.h>
+
 typedef struct {
     const char *name;
     void *ours;
@@ -17,3 +19,12 @@ void *driver_function(const char *name);
 
 // Replaces a function that cuGetProcAddress found by its hook, if it has one.
 void hook_found(const char *name, void **found);
+
+// As dlsym, but past our own, and with no error left behind.
+void *symbol(void *library, const char *name);
+
+// Looks in every loaded library for a symbol that is not `ours`.
+void *symbol_anywhere(const char *name, const void *ours);
+
+// Changes a pointer in a table that the loader has made read-only.
+bool overwrite(void **place, void *value);

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import get_args
 
 from trtdebug import records
@@ -12,10 +12,15 @@ from trtdebug.logs.passage import Passage
 from trtdebug.model import Event, Finding, observed
 from trtdebug.observations import Ended, Exited, Fault, Machine, Observation, Remark, Started
 from trtdebug.parsers.base import Parser
-from trtdebug.parsers.records import version1
+from trtdebug.parsers.records import version1, version2
 
 RECORD_TRIGGER = records.PREFIX
 _MARK = r"\[trtdebug (\d{1,4}|run|guard)\] "
+_OLDER: dict[str, Callable[[str], Observation | Event]] = {
+    "run": version1.migrate,
+    "guard": version1.migrate,
+    "2": version2.migrate,
+}
 _RUNNERS_OWN = (Started, Machine, Remark, Exited, Ended)
 
 
@@ -36,7 +41,7 @@ class RecordParser(Parser):
         if mark[1].isdecimal() and int(mark[1]) > records.VERSION:
             return [Event("doubt", say("run.record-newer"))]
         try:
-            seen = records.decode(line) if mark[1].isdecimal() else version1.migrate(line)
+            seen = _OLDER.get(mark[1], records.decode)(line)
         except (ValueError, RecursionError):
             return [Event("doubt", say("run.record-damaged"))]
         if isinstance(seen, (Started, Event, *get_args(Fault))):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from trtdebug.catalog.findings import say
 from trtdebug.observations import Doubt
 from trtdebug.runner.saved_log import SavedLog
-
-REPORTED = "the errors that CUDA and the program itself report"
-SILENT = "overruns and other faults that raise no error (--tool memcheck)"
 
 
 @dataclass(frozen=True)
@@ -53,11 +51,12 @@ class Tool:
 
     name: ClassVar[str]
     cost: ClassVar[int]  # `all` tries the lowest first
-    checks: ClassVar[tuple[str, ...]]
-    misses: ClassVar[tuple[str, ...]]
+    checks: tuple[str, ...]  # these and `misses` have their words in findings/tool.toml
+    misses: tuple[str, ...]
     takes_arguments: ClassVar[bool] = False
     checks_outputs: ClassVar[bool] = False
-    needs_python: ClassVar[bool] = False
+    asks_questions: ClassVar[bool] = False  # from inside the program
+    hides: Callable[[bytes], bool] | None = None  # the lines that are its own bulk: saved, and not shown
     only_locates: ClassVar[bool] = False  # it places a crash, and finds no more than `native`
     has_own_process: ClassVar[bool] = False  # so the child's exit status is the tool's
 
@@ -69,13 +68,17 @@ class Tool:
         """Say what to install, or nothing if the tool is here."""
         return None
 
+    @classmethod
+    def suits(cls, *, is_python: bool) -> bool:
+        """Tell whether it has anything to check in such a program."""
+        return True
+
     def launch(self) -> Launch:
         """Return how to start the program, with the defaults under which the tool tells the truth."""
         return Launch()
 
-    def hides(self, line: bytes) -> bool:
-        """Tell whether a line is the tool's own bulk, which is saved and not shown."""
-        return False
+    def look_at(self, processes: Iterable[int]) -> None:
+        """Called now and then with the ids of the program's processes."""
 
     def flood(self) -> int:
         """Return the number of errors so far, once they are so many that the program should be stopped."""
@@ -90,7 +93,11 @@ class Tool:
         return []
 
     def checked(self) -> tuple[str, ...]:
-        return self.checks
+        return worded(self.checks)
 
     def not_checked(self) -> tuple[str, ...]:
-        return self.misses
+        return worded(self.misses)
+
+
+def worded(keys: Iterable[str]) -> tuple[str, ...]:
+    return tuple(say(f"tool.{key}") for key in keys)

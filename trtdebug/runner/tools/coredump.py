@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trtdebug.probe.driver import newest_cuda
 from trtdebug.runner.saved_log import SavedLog
-from trtdebug.runner.tools.base import SILENT, Job, Launch, Reading, Tool
+from trtdebug.runner.tools.base import Job, Launch, Reading, Tool
 
 _FILE = "CUDA_COREDUMP_FILE"
 _SETTINGS = {
@@ -20,8 +20,8 @@ _FLAGS = "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,ski
 class Coredump(Tool):
     name = "coredump"
     cost = 4
-    checks = ("GPU exceptions",)
-    misses = ("host crashes (--tool gdb)", SILENT)
+    checks = ("exceptions",)
+    misses = ("host-crashes", "silent")
     only_locates = True
 
     def __init__(self, job: Job) -> None:

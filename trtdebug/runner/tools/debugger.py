@@ -10,7 +10,7 @@ from pathlib import Path
 from trtdebug.probe.tools import find_tool
 from trtdebug.runner import program
 from trtdebug.runner.saved_log import SavedLog
-from trtdebug.runner.tools.base import SILENT, Launch, Reading, Tool
+from trtdebug.runner.tools.base import Launch, Reading, Tool
 
 _SETUP = (
     "set style enabled off",
@@ -35,8 +35,8 @@ _ENDING = (
 class Debugger(Tool):
     name = "gdb"
     cost = 5
-    checks = ("GPU exceptions and host crashes in the first process",)
-    misses = ("child processes", SILENT)
+    checks = ("crashes",)
+    misses = ("children", "silent")
     takes_arguments = True
     only_locates = True
     has_own_process = True

@@ -1,62 +1,92 @@
-"""Our own guard, inside a Python program."""
+"""Our own guard: a native library in every process, and more checks in each Python."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar, cast, get_args
 
+import psutil
+
+from trtdebug.catalog.findings import say
 from trtdebug.guarding import launch, native
-from trtdebug.observations import Blindness, Gap, Tally
+from trtdebug.observations import Blindness, Gap, Hooked, Tally
 from trtdebug.runner.saved_log import SavedLog
-from trtdebug.runner.tools.base import Launch, Reading, Tool
+from trtdebug.runner.tools.base import Job, Launch, Reading, Tool
 
 
 class Guard(Tool):
     name = "guard"
     cost = 2
-    checks: ClassVar[tuple[str, ...]] = (
-        "the buffers, shapes, CUDA context and thread of each TensorRT execute call made from Python",
-        "both ends of each cuda-python and PyCUDA copy",
-    )
-    misses = (
-        "what kernels and plugins do with their buffers (--tool fence or memcheck)",
-        "calls made from C or C++ (--tool memcheck)",
-    )
+    checks: tuple[str, ...] = ("executes", "copies", "kernel-faults", "canaries")
+    misses: tuple[str, ...] = ("reads", "shared-memory", "other-sanitizers")
     checks_outputs = True
-    needs_python = True
+    asks_questions = True
     fences: ClassVar[bool] = False
 
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._library = native.library(native.GUARD)
+        self._settled: set[int] = set()
+        self._has_unseen = False
+        if not self._library:
+            self.checks, self.misses = ("python-executes", "python-copies"), ("kernels", "compiled-code")
+        self.checks += ("outputs",) * job.check_outputs
+
+    @classmethod
+    def suits(cls, *, is_python: bool) -> bool:
+        return is_python or bool(native.library(native.GUARD))
+
     def launch(self) -> Launch:
-        job = self.job
+        job, library = self.job, self._library
         return Launch(
-            forced=launch.environment(job.environment, fences=self.fences, check_outputs=job.check_outputs)
+            defaults={"NVTX_INJECTION64_PATH": str(library)} if library else {},  # for the layers' names
+            forced=launch.environment(job.environment, fences=self.fences, check_outputs=job.check_outputs),
+            libraries=[library] if library else [],
         )
 
+    def look_at(self, processes: Iterable[int]) -> None:
+        """A launcher can drop LD_PRELOAD, and the loader ignores it for some programs."""
+        for process in set(processes) - self._settled if self._library else ():
+            try:
+                mapped = Path(f"/proc/{process}/maps").read_bytes()
+            except OSError as error:
+                self._has_unseen |= isinstance(error, PermissionError) and _is_another_users(process)
+                continue
+            if b"/libcuda.so" in mapped:
+                self._settled.add(process)
+                self._has_unseen |= not native.is_preloaded_in(mapped)
+
     def read(self, status: int, log: SavedLog) -> Reading:
+        tallies = log.records(Tally)
         # A gap is written at once, while a process that is killed leaves no tally.
         for gap in log.records(Gap):
-            if gap.kind in get_args(Blindness):
+            is_made_up_for = gap.kind == "unknown-tensorrt" and any(tally.executes for tally in tallies)
+            if gap.kind in get_args(Blindness) and not is_made_up_for:
                 return Reading(status, cast(Blindness, gap.kind), gap.reason)
-        if any(tally.checked for tally in log.records(Tally)):
+        if self._has_unseen:
+            return Reading(status, "process-unseen")
+        if log.records(Hooked) or any(tally.checked for tally in tallies):
             return Reading(status)
         return Reading(status, "nothing-checked")
 
-    def checked(self) -> tuple[str, ...]:
-        return self.checks + ("NaN, Inf and never-written TensorRT outputs",) * self.job.check_outputs
+
+def _is_another_users(process: int) -> bool:
+    """sudo drops LD_PRELOAD."""
+    with suppress(psutil.Error):
+        return bool(psutil.Process(process).uids().real != os.getuid())
+    return False
 
 
 class Fence(Guard):
     name = "fence"
     cost = 3
-    checks = (
-        *Guard.checks,
-        "any kernel's access past the end of, or write just before, a cuda-python, CuPy or PyTorch buffer",
-    )
-    misses = (
-        "memory allocated from C or C++, TensorRT's own included, and shared memory (--tool memcheck)",
-        "races and uninitialised reads (--tool racecheck, initcheck)",
-    )
+    checks = (*Guard.checks, "fences")
+    misses = ("slack", "shared-memory", "other-sanitizers")
     fences = True
 
-    def launch(self) -> Launch:
-        guard = native.library(native.GUARD)
-        return super().launch()._replace(libraries=[guard] if guard else [])
+    @classmethod
+    def why_unavailable(cls) -> str | None:
+        return None if native.library(native.GUARD) else say("tool.no-fences")

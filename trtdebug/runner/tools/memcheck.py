@@ -10,23 +10,17 @@ from trtdebug.guarding import native
 from trtdebug.observations import Hooked
 from trtdebug.runner.saved_log import SavedLog
 from trtdebug.runner.tools import sanitizer_program
-from trtdebug.runner.tools.base import REPORTED, Launch, Reading
+from trtdebug.runner.tools.base import Launch, Reading, worded
 from trtdebug.runner.tools.sanitizer import Sanitizer
 
 _PADDING = "65536"
-OTHER_SANITIZERS = "races, uninitialised reads and barriers (--tool racecheck, initcheck, synccheck)"
 
 
 class Memcheck(Sanitizer):
     name = "memcheck"
     cost = 6
-    checks = ("each kernel's accesses to global, shared and local memory", REPORTED)
-    misses = (
-        "buffers in ordinary host memory",
-        "overruns inside one allocation or a memory pool (CuPy, JAX, TensorFlow)",
-        OTHER_SANITIZERS,
-        "leaks (--tool-arg=--leak-check=full)",
-    )
+    checks = ("accesses", "reported")
+    misses = ("host-buffers", "pools", "other-sanitizers", "leaks")
     needs_torch_cache_off = True
 
     def options(self) -> dict[str, str]:
@@ -58,5 +52,4 @@ class Memcheck(Sanitizer):
         return reading
 
     def not_checked(self) -> tuple[str, ...]:
-        unpadded = "overruns that land in the next allocation (padding needs Linux and CUDA 11.3)"
-        return super().not_checked() + (unpadded,) * (not self._padding())
+        return super().not_checked() + worded(["unpadded"] * (not self._padding()))

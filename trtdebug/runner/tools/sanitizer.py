@@ -12,7 +12,7 @@ from trtdebug.observations import TORCH_CACHE_OFF, Exited
 from trtdebug.runner import program
 from trtdebug.runner.saved_log import SavedLog
 from trtdebug.runner.tools import sanitizer_program
-from trtdebug.runner.tools.base import Job, Launch, Reading, Tool
+from trtdebug.runner.tools.base import Job, Launch, Reading, Tool, worded
 
 MOST_RECORDS = 10_000  # that it prints
 STATUS_SCRIPT = str(Path(__file__).with_name("status.py"))
@@ -99,26 +99,26 @@ class Sanitizer(Tool):
         return Reading(own)
 
     def not_checked(self) -> tuple[str, ...]:
-        return self.misses + ("overruns inside PyTorch's cached blocks",) * self._keeps_torch_cache()
+        return worded(self.misses + ("torch-cache",) * self._keeps_torch_cache())
 
 
 class Racecheck(Sanitizer):
     name = "racecheck"
     cost = 9
-    checks = ("races on shared memory within a block",)
-    misses = ("races on global memory or between streams", "bad accesses (--tool memcheck)")
+    checks = ("shared-races",)
+    misses = ("global-races", "bad-accesses")
 
 
 class Initcheck(Sanitizer):
     name = "initcheck"
     cost = 8
-    checks = ("reads of global memory that nothing wrote",)
-    misses = ("shared and local memory", "bad accesses (--tool memcheck)")
+    checks = ("unwritten-reads",)
+    misses = ("shared-and-local", "bad-accesses")
     needs_torch_cache_off = True
 
 
 class Synccheck(Sanitizer):
     name = "synccheck"
     cost = 7
-    checks = ("barriers and warp synchronisation",)
-    misses = ("bad accesses and races (--tool memcheck, racecheck)",)
+    checks = ("barriers",)
+    misses = ("accesses-and-races",)

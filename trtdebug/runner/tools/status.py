@@ -14,7 +14,7 @@ if __name__ == "__main__":
             signal.signal(getattr(signal, name), lambda *_: None)
     # A `preexec_fn` makes Python fork: before CUDA 12.2 the sanitizer loses a child of posix_spawn.
     status = subprocess.call(sys.argv[1:], close_fds=False, preexec_fn=int if os.name == "posix" else None)
-    record = b'[trtdebug 2] exited: {"status": %d}\n' % status
+    record = b'[trtdebug 3] exited: {"status": %d}\n' % status
     try:
         with open(os.environ["TRTDEBUG_RECORDS"], "ab") as records:
             records.write(record)

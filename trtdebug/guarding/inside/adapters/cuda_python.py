@@ -61,8 +61,6 @@ def attach(guard: Guard, module: Any) -> None:
 
 def _allocating(original: Callable[..., Any], guard: Guard) -> Callable[..., Any]:
     def record(pointer: Any, size: int) -> None:
-        if guard.fences and int(pointer) in guard.fences.live:
-            return
         block = DriverBlock(int(pointer), int(size), sites.here(2), guard.driver)
         guard.memory.blocks.add(block)
         if type(pointer) is int:

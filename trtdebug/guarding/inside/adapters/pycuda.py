@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from ....observations import Fault, Gap
+from ....observations import Fault
 from .. import copies, sites
 from ..copies import DEVICE, HOST
 from ..memory import DriverBlock
@@ -18,8 +18,6 @@ _COPYING = {"memcpy_htod": (DEVICE, HOST), "memcpy_dtoh": (HOST, DEVICE), "memcp
 
 
 def attach(guard: Guard, driver: Any) -> None:
-    if guard.fences:
-        guard.note(Gap("pycuda-unfenced"))
     guard.wrap(driver, "mem_alloc", _allocating, guard)
     for name, sides in _COPYING.items():
         for call in (name, f"{name}_async"):

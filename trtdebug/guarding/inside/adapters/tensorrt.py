@@ -180,7 +180,7 @@ class _Hooks:
                 if faults:
                     guard.report(faults)
                 if guard.fences and "stream_handle" not in parameters:  # such a call waits for the GPU
-                    guard.fences.synchronized()
+                    guard.fences.pass_on()
                 return ran
             finally:
                 watch.thread = 0
@@ -189,9 +189,6 @@ class _Hooks:
 
     def _before(self, watch: Watch, stream: int) -> OutputCheck | None:
         guard = self.guard
-        if guard.fences:
-            addresses = [buffer.address for _, buffer in watch.checked]
-            guard.fences.launched("execute", "", sites.here(), addresses)
         if not guard.check_outputs:
             return None
         if not guard.driver.context():

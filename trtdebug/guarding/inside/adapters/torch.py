@@ -100,7 +100,6 @@ def _recording(original: Callable[[Any], int], guard: Guard, torch: Any) -> Call
             block = seen.get((storage._cdata, address))
             if block is None or block.size != storage.nbytes():
                 block = record(tensor, storage, address)
-            memory.recent.append(block)
             return block.address  # the same object each time, so a loop's binding is seen to be unchanged
         except Exception as error:
             guard.failed(error)

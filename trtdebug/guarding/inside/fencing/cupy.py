@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ....observations import Gap
+from .. import sites
+from ..memory import DriverBlock
 from ..session import Guard
-from .wrappers import capturing, waiting
+from .fences import waiting
 
 
 def attach(guard: Guard, cupy: Any) -> None:
@@ -16,22 +18,26 @@ def attach(guard: Guard, cupy: Any) -> None:
     if cuda.get_allocator() != pool.malloc:
         guard.note(Gap("own-cupy-allocator"))
         return
-    unfenced = {}
+    library, unfenced, arrays = fences.library, {}, {}
 
-    def allocate(size: int, device: int) -> int:
-        address: int = guard.safely(fences.allocate, size, cuda.get_current_stream().ptr, device)
-        if not address:  # the pool raises the error that the program expects, or has room
+    def allocate(size: int, _: int) -> int:
+        if not guard.driver.context():
+            cuda.runtime.free(0)  # makes one
+        address: int = library.trtdebug_allocate(size, cuda.get_current_stream().ptr)
+        if address:
+            block = arrays[address] = DriverBlock(address, size, sites.here(), guard.driver)
+            block.kind = "cupy"
+            guard.memory.blocks.add(block)
+        else:  # the pool raises the error that the program expects, or has room
             memory = pool.malloc(size)
             address = memory.ptr
             unfenced[address] = memory
-            guard.tally["unfenced"] += 1
         return address
 
-    def free(address: int, device: int) -> None:
+    def free(address: int, _: int) -> None:
         if unfenced.pop(address, None) is None:
-            faults = guard.safely(fences.release, address)
-            if faults:
-                guard.report(faults, can_raise=False)
+            arrays.pop(address).freed = sites.here()
+            library.trtdebug_free(address)
 
     def noting(original: Any) -> Any:
         def set_allocator(allocator: Any = None) -> None:
@@ -44,9 +50,6 @@ def attach(guard: Guard, cupy: Any) -> None:
     fenced = cuda.PythonFunctionAllocator(allocate, free).malloc
     cuda.set_allocator(fenced)
     guard.wrap(cuda, "set_allocator", noting)
-    stream = cuda.Stream.__base__
-    guard.wrap(stream, "begin_capture", capturing, fences, 1)
-    guard.wrap(stream, "end_capture", capturing, fences, -1)
-    guard.wrap(stream, "synchronize", waiting, fences, lambda one: one.ptr)
+    guard.wrap(cuda.Stream.__base__, "synchronize", waiting, fences)
     guard.wrap(cuda.Event, "synchronize", waiting, fences)
     guard.wrap(cuda.runtime, "deviceSynchronize", waiting, fences)

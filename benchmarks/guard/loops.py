@@ -1,4 +1,4 @@
-"""The loops that guard_cost.py times. Each prints its seconds an iteration, and a digest of its result."""
+"""The loops that cost.py times. Each prints its seconds an iteration, and a digest of its result."""
 
 import hashlib
 import importlib.util
@@ -51,20 +51,30 @@ def resnet50(trt, network, weights):
     return convolve(network.add_pooling_nd(x, trt.PoolingType.AVERAGE, (7, 7)).get_output(0), 1000, 1)
 
 
-def two_tensors(trt, network, weights):
-    image = network.add_input("image", trt.float16, (1, 256))
-    return network.add_activation(image, trt.ActivationType.RELU).get_output(0)
+def convolutions(trt, network, weights):
+    """A small engine, whose kernels take microseconds."""
+    x = network.add_input("image", trt.float16, (-1, 32, 56, 56))
+    for _ in range(8):
+        weights.append(np.random.default_rng(0).normal(0, 0.08, (32, 32, 3, 3)).astype(np.float16))
+        layer = network.add_convolution_nd(x, 32, (3, 3), weights[-1])
+        layer.padding_nd = 1, 1
+        x = network.add_activation(layer.get_output(0), trt.ActivationType.RELU).get_output(0)
+    return network.add_convolution_nd(x, 32, (3, 3), weights[-1]).get_output(0)
 
 
 def build(folder):
     trt = tensorrt()
     builder = trt.Builder(logger := trt.Logger(trt.Logger.ERROR))
-    for define in (resnet50, two_tensors):
+    for define in (resnet50, convolutions):
         network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
         output = define(trt, network, weights := [])
         output.name = "prob"
         network.mark_output(output)
         config = builder.create_builder_config()
+        if define is convolutions:
+            profile = builder.create_optimization_profile()
+            profile.set_shape("image", *((batch, 32, 56, 56) for batch in (1, 8, 16)))
+            config.add_optimization_profile(profile)
         if hasattr(config, "set_compute_capability"):
             config.num_compute_capabilities = 1
             config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
@@ -86,10 +96,10 @@ def measure(step, finish, iterations):
 
 
 def engine_loop(folder, name, iterations):
-    """ResNet-50 is bound, run, copied back and waited for each time. The small engine is only enqueued."""
+    """The engine is bound, run, copied back and waited for each time."""
     trt = tensorrt()
     runtime = trt.Runtime(logger := trt.Logger(trt.Logger.ERROR))
-    engine = runtime.deserialize_cuda_engine((folder / name.split("+")[0]).read_bytes())
+    engine = runtime.deserialize_cuda_engine((folder / name).read_bytes())
     context, stream = engine.create_execution_context(), int(ok(rt.cudaStreamCreate()))
     image = np.random.default_rng(0).random(tuple(engine.get_tensor_shape("image"))).astype(np.float16)
     prob = np.empty(tuple(engine.get_tensor_shape("prob")), np.float16)
@@ -106,18 +116,7 @@ def engine_loop(folder, name, iterations):
         ok(rt.cudaStreamSynchronize(stream))
         return prob
 
-    if name.endswith("+torch"):
-        import torch
-
-        tensors = torch.from_numpy(image).cuda(), torch.from_numpy(prob).cuda()
-        target = tensors[1].data_ptr()
-
-        def enqueue():
-            context.set_tensor_address("image", tensors[0].data_ptr())
-            context.set_tensor_address("prob", tensors[1].data_ptr())
-            context.execute_async_v3(stream)
-
-    measure((lambda: (enqueue(), fetch())) if name == "resnet50" else enqueue, fetch, iterations)
+    measure(lambda: (enqueue(), fetch()), fetch, iterations)
     del logger
 
 

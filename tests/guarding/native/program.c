@@ -1,0 +1,164 @@
+// One case a run, over the stand-ins. A comment that starts with @ names a line for the tests.
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef uintptr_t Address;
+int cuInit(unsigned), cuCtxSynchronize(void), cuCtxDestroy_v2(void *), cuStreamSynchronize(void *);
+int cuMemAlloc_v2(Address *, size_t), cuMemAllocAsync(Address *, size_t, void *), cuMemFree_v2(Address);
+int cuMemFreeAsync(Address, void *), cuMemGetAddressRange_v2(Address *, size_t *, Address);
+int cuMemcpyHtoD_v2(Address, const void *, size_t), cuMemcpyDtoH_v2(void *, Address, size_t);
+int cuLaunchKernel(const char *, int, int, int, int, int, int, int, void *, void **, void **);
+int cuStreamBeginCapture_v2(void *, int), cuStreamEndCapture(void *, void **), cuGraphLaunch(void *, void *);
+int cuGraphInstantiateWithFlags(void **, void *, uint64_t), cuEventRecord(void *, void *);
+void *createInferRuntime_INTERNAL(void *, int);
+
+#define STREAM ((void *)0x100)
+#define LAUNCH(NAME, POINTER, COUNT, ON) \
+    cuLaunchKernel(NAME, 1, 1, 1, 1, 1, 1, 0, ON, (void *[]){&(Address){POINTER}, &(int){COUNT}}, NULL)
+#define BEHIND(OBJECT) (((void **)(OBJECT))[1])
+#define METHOD(TYPE, OBJECT, SLOT) \
+    ((TYPE (*)(void *, const void *, const void *))(*(void ***)BEHIND(OBJECT))[SLOT])
+#define CALL(TYPE, OBJECT, SLOT, FIRST, SECOND) \
+    METHOD(TYPE, OBJECT, SLOT)(BEHIND(OBJECT), FIRST, (void *)(SECOND))
+#define CASE(NAME) if (strcmp(name, NAME) == 0)
+
+static char host[8000];
+
+static void *churn(void *stream) {
+    intptr_t failures = 0;
+    for (int count = 1; count < 100; count++) {
+        Address plain, ordered;
+        failures += cuMemAlloc_v2(&plain, 4 * count) + cuMemAllocAsync(&ordered, 400, stream);
+        failures += LAUNCH("fill", plain, count, stream) + LAUNCH("fill", ordered, 100, stream);
+        failures += cuMemcpyHtoD_v2(plain, host, 4 * count) + cuStreamSynchronize(stream);
+        failures += cuMemFree_v2(plain) + cuMemFreeAsync(ordered, stream);
+    }
+    return (void *)failures;
+}
+
+static int side_by_side(void) {
+    pthread_t threads[4];
+    intptr_t failures = 0;
+    for (intptr_t index = 0; index < 4; index++)
+        pthread_create(&threads[index], NULL, churn, (char *)STREAM + index);
+    for (int index = 0, status; index < 10; index++) {
+        pid_t child = fork();
+        if (!child)
+            _exit(0);
+        failures += waitpid(child, &status, 0) != child || status;
+    }
+    for (int index = 0; index < 4; index++) {
+        void *own;
+        pthread_join(threads[index], &own);
+        failures += (intptr_t)own;
+    }
+    return failures != 0;
+}
+
+static int tensorrt(const char *name) {
+    static void *runtime, *engine, *context;
+    runtime = createInferRuntime_INTERNAL(NULL, 0);
+    engine = CALL(void *, runtime, 3, NULL, 0);
+    context = CALL(void *, engine, 5, NULL, 0);
+    int64_t shape[9] = {2, strcmp(name, "trt-refused") ? 8 : 40, 4};
+    Address image, scores;
+    cuMemAlloc_v2(&image, 8 * 16);
+    cuMemAlloc_v2(&scores, strcmp(name, "trt-batch") ? 8 * 400 : 400); // @trt-allocated
+    CALL(_Bool, context, 21, "image", shape);
+    CALL(_Bool, context, 24, "image", strcmp(name, "trt-host") ? image : (Address)host);
+    CALL(_Bool, context, 24, "scores", scores);
+    int done = 0;
+    for (int step = 0; step < 3; step++) {
+        if (step == 2 && strcmp(name, "trt-freed") == 0)
+            cuMemFree_v2(image);                   // @trt-freed
+        done += CALL(_Bool, context, 37, NULL, 0); // @trt-called
+    }
+    CASE("trt-late") {
+        Address workspace;
+        cuMemAlloc_v2(&workspace, 400);
+        CALL(_Bool, context, 26, NULL, workspace);
+        for (int step = 0; step <= 20000; step++) {
+            if (step == 20000)
+                cuMemFree_v2(workspace);
+            CALL(_Bool, context, 37, NULL, 0); // @trt-late
+        }
+    }
+    printf("executed %d\n", done);
+    return 0;
+}
+
+int main(int count, char **words) {
+    const char *name = words[count - 1];
+    Address buffer, other;
+    size_t size;
+    cuInit(0);
+    if (strncmp(name, "trt-", 4) == 0)
+        return tensorrt(name);
+    cuMemAlloc_v2(&buffer, 4000); // @allocated
+    cuMemAlloc_v2(&other, 4000);
+    for (int step = 0; step < 100; step++)
+        LAUNCH("fill", buffer, 1000, NULL);
+    CASE("threads")
+    return side_by_side();
+    CASE("size")
+    return cuMemGetAddressRange_v2(&other, &size, buffer + 8) || other != buffer || size != 4000;
+    CASE("destroyed")
+    return cuCtxDestroy_v2(NULL), cuMemAlloc_v2(&buffer, 400),
+           LAUNCH("fill", buffer, 101, NULL); // @destroyed
+    CASE("overrun")
+    LAUNCH("too_many", buffer, 1002, NULL); // @overrun
+    CASE("before")
+    LAUNCH("early", buffer - 8, 2, NULL);
+    CASE("long")
+    LAUNCH("far", buffer, 1 << 20, STREAM); // @long
+    CASE("freed") {
+        cuMemFree_v2(buffer);            // @free
+        LAUNCH("late", buffer, 1, NULL); // @freed
+    }
+    CASE("null")
+    LAUNCH("nothing", 0, 1, NULL); // @null
+    CASE("host")
+    LAUNCH("on_host", (Address)host, 1, NULL); // @host
+    CASE("assert")
+    LAUNCH("fail", buffer, 1, NULL); // @assert
+    CASE("abort")
+    LAUNCH("nothing", 0, 1, NULL), cuEventRecord(NULL, NULL), abort(); // @abort
+    CASE("unnoticed")
+    return LAUNCH("nothing", 0, 1, NULL); // @unnoticed
+    CASE("ordered") {
+        cuMemAllocAsync(&other, 400, STREAM);
+        LAUNCH("too_many", other, 102, STREAM); // @ordered
+        return cuMemFreeAsync(other, STREAM);
+    }
+    CASE("graph") {
+        void *graph, *instance;
+        cuStreamBeginCapture_v2(STREAM, 0);
+        LAUNCH("captured", buffer, 1002, STREAM); // @graph
+        cuStreamEndCapture(STREAM, &graph);
+        cuGraphInstantiateWithFlags(&instance, graph, 0);
+        cuGraphLaunch(instance, STREAM);
+    }
+    CASE("copy")
+    printf("status %d\n", cuMemcpyHtoD_v2(buffer, host, 4004)); // @copy
+    CASE("copy-freed")
+    cuMemFree_v2(buffer), cuMemcpyHtoD_v2(buffer, host, 4); // @copy-freed
+    CASE("freed-twice")
+    cuMemFree_v2(buffer), cuMemFree_v2(buffer); // @freed-twice
+    CASE("small-on-host")
+    cuMemcpyDtoH_v2(malloc(1000), buffer, 4000); // @small-on-host
+    CASE("like-a-heap") {
+        size_t *words_like_headers = malloc(8000);
+        for (int index = 0; index < 1000; index++)
+            words_like_headers[index] = 33;
+        int status = cuMemcpyHtoD_v2(buffer, words_like_headers + 2, 4000);
+        free(words_like_headers);
+        return status;
+    }
+    LAUNCH("fill", other, 1000, NULL);
+    return cuCtxSynchronize() != 0;
+}

@@ -1,0 +1,113 @@
+"""A kernel stopped the GPU: what its address and its arguments say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from trtdebug.catalog import codes
+from trtdebug.catalog.findings import say
+from trtdebug.diagnosis.rules import launches
+from trtdebug.diagnosis.rules.guard import found, history, places
+from trtdebug.diagnosis.rules.kernels import is_library_kernel
+from trtdebug.model import Code, Event, Finding
+from trtdebug.observations import NULL_PAGE, Argument, KernelFault, Work
+
+_ILLEGAL_ADDRESS = 700
+_PAGE = 4096  # the GPU gives no finer address
+_NULL_PLUS_INDEX = 1 << 22
+_FENCE_REACH = 1 << 29  # half of the way to the next fenced buffer
+# With no fence, an overrun goes on through other buffers until the mapped memory ends.
+_LEAST_REACH, _REACH_IN_SIZES = 1 << 22, 64
+
+
+class _Reading(NamedTuple):
+    key: str
+    buffer: Argument | None = None
+    distance: int = 0
+
+
+def kernel_fault(seen: KernelFault, event: Event) -> Iterator[Finding]:
+    entry = codes.by_number("runtime", seen.status)
+    code = (Code(entry.family, entry.number, entry.symbol, entry.meaning),) if entry else ()
+    key, buffer, distance = _read(seen) if seen.status == _ILLEGAL_ADDRESS else _Reading("")
+    work = _narrowed(seen.work, key, buffer)
+    if key == "past" and work and all(each.layer or is_library_kernel(each.kernel) for each in work):
+        key = "past-in-a-library"
+    more = launches.doubts(work, has_more=seen.has_more_work)
+    details = launches.details_of(work, has_more=seen.has_more_work)
+    if not key:  # the code and the program's own message say what it was
+        text = ". ".join([entry.meaning if entry else str(seen.status), *more])
+        known = {name: value for name, value in details.items() if value}
+        yield event._replace(
+            role="error", summary=entry.meaning if entry else text, text=text, codes=code, details=known
+        )
+        return
+    if buffer and buffer.state in ("live", "freed"):
+        more += history(buffer.origin)
+        details |= places(buffer.origin) | {"allocation_size": str(buffer.size)}
+    yield found(
+        seen._replace(stack=work[0].stack if details.get("launched") else ()),
+        event,
+        f"launch.{key}",
+        *more,
+        details=details | {"called": ""} | ({"address": f"{seen.page.address:#x}"} if seen.page else {}),
+        verb=say("launch.wrote" if seen.is_write else "launch.read"),
+        size=buffer.size if buffer else 0,
+        distance=say("launch.about", distance=distance) if distance > _PAGE else say("launch.just"),
+    )._replace(codes=code)
+
+
+def _read(seen: KernelFault) -> _Reading:
+    given = list({each.start or each.address: each for work in seen.work for each in work.arguments}.values())
+    if seen.page is None:
+        freed = next((each for each in given if each.state == "freed"), None)
+        has_only_null = not given and any(work.has_null for work in seen.work)
+        return _Reading(
+            "given-freed" if freed else "only-null" if has_only_null else "unknown-address", freed
+        )
+    page = seen.page.address
+    if page < _NULL_PLUS_INDEX:
+        is_certain = page < NULL_PAGE and any(work.has_null for work in seen.work)
+        return _Reading("given-null" if is_certain else "null")
+    for each in given:
+        if each.state == "freed" and not _distance(each, page):
+            return _Reading("freed", each)
+        if each.state == seen.page.state == "host" and -_PAGE < page - each.address < _FENCE_REACH:
+            return _Reading("given-host", each)
+    within_reach = [each for each in given if each.state == "live" and _reaches(each, page)]
+    near = seen.near
+    if near and near.state == "freed" and not _distance(near, page) and (near.fenced or not within_reach):
+        return _Reading("kept-freed", near)
+    if seen.page.state == "host" and not within_reach:
+        return _Reading("host")
+    if len(within_reach) > 1:
+        return _Reading("past-one-of")
+    # It may have got the pointer from memory.
+    buffer = within_reach[0] if within_reach else near
+    if not (buffer and buffer.state == "live" and _reaches(buffer, page) and (within_reach or buffer.fenced)):
+        return _Reading("far")
+    return _Reading("before" if page < buffer.start - _PAGE else "past", buffer, abs(_distance(buffer, page)))
+
+
+def _distance(buffer: Argument, page: int) -> int:
+    """Return how far a page lies past a buffer, or before it if negative; 0 if they share a byte."""
+    return min(page + _PAGE - 1 - buffer.start, 0) or max(page + 1 - buffer.start - buffer.size, 0)
+
+
+def _reaches(buffer: Argument, page: int) -> bool:
+    distance = _distance(buffer, page)
+    if buffer.fenced:
+        return abs(distance) < _FENCE_REACH
+    return 0 <= distance < max(_LEAST_REACH, _REACH_IN_SIZES * buffer.size)
+
+
+def _narrowed(work: Sequence[Work], key: str, buffer: Argument | None) -> Sequence[Work]:
+    """Each busy stream has a candidate, and the address chooses."""
+
+    def fits(one: Work) -> bool:
+        if buffer is None:
+            return key == "given-null" and one.has_null
+        return any((each.start or each.address) == (buffer.start or buffer.address) for each in one.arguments)
+
+    return list(filter(fits, work)) or work

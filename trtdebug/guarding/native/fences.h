@@ -1,0 +1,21 @@
+// A fenced buffer ends against addresses that are never mapped, so a kernel that goes past it faults.
+#pragma once
+
+#include "allocations.h"
+
+enum { AFTER_A_WAIT = 3 }; // the shelf of cuMemAlloc and cuMemFree, which waits for the GPU
+
+// Returns a buffer, or 0 if it cannot be fenced. What was freed to the same `shelf` must be out of use by
+// the time that the new buffer is used.
+Address allocate_fenced(size_t size, uintptr_t shelf, bool is_a_twin);
+
+// Says whether it was a live fenced buffer.
+bool free_fenced(Address start, uintptr_t shelf);
+
+uintptr_t shelf_of_stream(Handle stream);
+
+// Gives back the memory of the buffers that wait on shelves. Says whether there were any.
+bool empty_shelves(void);
+
+void unmap(const Allocation *buffer);
+void drop_shelves_of(const Context *gone);

@@ -1,0 +1,5 @@
+// Gets in front of TensorRT's execute calls: from a new runtime to its engines, and on to their contexts.
+#pragma once
+
+// Returns what a program that looks up `name` in a library should get instead of `found`.
+void *hook_tensorrt_export(const char *name, void *found);
