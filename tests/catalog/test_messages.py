@@ -16,7 +16,14 @@ def logs(name):
 
 @pytest.mark.parametrize(
     ("name", "verdict"),
-    [("harmless", "unknown"), ("context", "unknown"), ("success", "clean"), ("consequences", "fault")],
+    [
+        ("harmless", "unknown"),
+        ("context", "unknown"),
+        ("progress", "unknown"),
+        ("stops", "unknown"),
+        ("success", "clean"),
+        ("consequences", "fault"),
+    ],
 )
 def test_verdict_of_each_line_alone(name, verdict):
     assert [log for log in logs(name) if trtdebug.diagnose(text=log).verdict != verdict] == []

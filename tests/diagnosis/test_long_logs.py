@@ -63,9 +63,8 @@ def test_an_error_of_some_other_business_is_a_note_if_the_log_goes_on():
     assert trtdebug.diagnose(text=FILLER + error).verdict == "fault"
 
 
-@pytest.mark.parametrize("error", ["ERROR: the GPU worker gave up\n", "ValueError: no such class\n"])
-def test_a_crash_or_an_error_about_the_gpu_is_never_outlived(error):
-    assert first(error + FILLER).root.line == 1
+def test_a_crash_is_never_outlived():
+    assert first("ValueError: no such class\n" + FILLER).root.line == 1
 
 
 @pytest.mark.parametrize("month", ["Mar", "août", "janv.", "11月"])

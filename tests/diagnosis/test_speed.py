@@ -75,7 +75,6 @@ LIMITS = {
         "3,850 of 3,964 MB",
         {},
     ),
-    "full card": (dmon(0, 98, 100, 99, bus=92), "gpu-bound", "98% or more in 3 of 4", {"bus_load": "92"}),
     "stop and go": (dmon(90, 0, 0, 85, 0, 0, 95), "host-bound", "39% busy over 7 samples", {}),
     "heavy copies": (dmon(*[30] * 6, copies=11000), "host-bound", "30% busy", {"copy_rate": "11000"}),
     "hot card": (dmon(99, 99, 99, degrees=87, hot=1), "power-or-thermal", "too hot", {"temperature": "87"}),
@@ -125,6 +124,14 @@ def test_a_healthy_log_raises_no_alarm(case):
     assert words in notes(diagnosis)
 
 
+def test_a_busy_card_is_a_limit_only_beside_a_benchmark():
+    busy = dmon(0, 98, 100, 99, bus=92)
+    alone = trtdebug.diagnose(text=busy)
+    assert (alone.incidents, "98% or more in 3 of 4" in notes(alone)) == ((), True)
+    (incident,) = trtdebug.diagnose(text=busy + trtexec(1, 2.97)).incidents
+    assert (incident.causes[0].id, incident.details["bus_load"]) == ("gpu-bound", "92")
+
+
 def test_saturation_rules_out_memory_and_heat_and_leads_other_warnings():
     other = "WARNING: Using an engine plan file across different models of devices is not recommended\n"
     first, second = trtdebug.diagnose(text=other + nano(99, 99, 99, degrees=36)).incidents
@@ -143,7 +150,7 @@ def test_only_a_precision_that_the_device_has_is_offered():
 @pytest.mark.parametrize("monitor", [nano, dmon])
 def test_a_long_record_is_counted_whole_and_plotted_short(monitor):
     diagnosis = trtdebug.diagnose(text=monitor(*[0] * 500, *[99] * 20_000, *[0] * 500))
-    assert "20,000 of 21,000 samples" in diagnosis.incidents[0].summary
+    assert "20,000 of 21,000 samples" in diagnosis.summary + notes(diagnosis)
     load = diagnosis.series[0]
     assert (load.name, load.values[0], max(load.values), load.values[-1]) == ("GPU load", 0, 99, 0)
     assert len(load.values) <= 240

@@ -99,7 +99,9 @@ def assert_found(text, kind):
     line = text.split("\n")[incident.root.line - 1]
     assert kind in line or ERRORS[kind] in line
     assert ERRORS[kind] in incident.root.text
-    assert [cause.id for cause in incident.causes[:1]] == ["misaligned-access"] * (kind == "RuntimeError")
+    assert [cause.id for cause in incident.causes[:1]] == [
+        "misaligned-access" if kind == "RuntimeError" else "not-gpu"
+    ]
 
 
 @pytest.mark.parametrize("kind", ERRORS)

@@ -47,6 +47,7 @@ FORMS = [
     '   41 |     check(status, "{}")',
     "INFO 03-01 10:00:09 logger.py:37] Received request 1: prompt: 'How do I fix {}', params: n=1",
     "request: [{{'role': 'user', 'content': 'What is {}?'}}]",
+    "INFO: If you see {}, use a smaller batch.",
     "Searching the log for '{}'",
 ]
 

@@ -9,14 +9,12 @@ from trtdebug.catalog import patterns
 from trtdebug.catalog.causes import Catalog
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis import environment, incidents, numbering, rerun, rules, speed
+from trtdebug.diagnosis.fingerprint import fingerprint
 from trtdebug.diagnosis.rules import compatibility
-from trtdebug.diagnosis.runs import correlation
-from trtdebug.diagnosis.runs.chains import Chain, chains, is_sticky, names_its_cause, split_runs, suspected
-from trtdebug.diagnosis.runs.origin import origin
+from trtdebug.diagnosis.runs import outcome
+from trtdebug.diagnosis.runs.chains import Chain
 from trtdebug.diagnosis.runs.success import without_incidents
-from trtdebug.diagnosis.runs.survival import concerns_us, is_a_problem, is_only_stray, outlived
 from trtdebug.model import (
-    SUREST_FIRST,
     Diagnosis,
     Event,
     Fact,
@@ -33,7 +31,6 @@ from trtdebug.observations import Sources
 _EXAMINERS = (compatibility.examine, speed.examine)
 _MOST_INCIDENTS = 20
 _MOST_HARMLESS_NOTES = 5
-_MOST_ASIDE_NOTES = 3
 
 
 def diagnose(
@@ -46,21 +43,17 @@ def diagnose(
     facts = environment.resolve(finding for finding in examined if isinstance(finding, Fact)) | facts
     findings = [*findings, *examined]
     events = numbering.settle([finding for finding in findings if isinstance(finding, Event)], facts)
-    aside = {id(event): event for event in outlived(findings, logs)}
-    runs = split_runs(event for event in events if id(event) not in aside)
-    linked, notes = correlation.link([chain for run in runs for chain in chains(run) if is_a_problem(chain)])
-    ordered = _in_order_of_importance(linked)
+    runs, chains, notes = outcome.trace([*events, *(f for f in findings if not isinstance(f, Event))], logs)
+    ordered = list(_each_fault_once(chains))
     sources = [event.seen for event in events if isinstance(event.seen, Sources)]
     found = _without_echoes(
         [incidents.build(chain, runs, facts, sources, catalog) for chain in ordered[:_MOST_INCIDENTS]]
     )
     if len(ordered) > _MOST_INCIDENTS:
         notes.append(Note(say("incident.not-shown", count=len(ordered) - _MOST_INCIDENTS)))
-    for event in list(aside.values())[-_MOST_ASIDE_NOTES:]:
-        notes.append(Note(say("incident.set-aside", text=event.text[:160]), event.file, event.line))
     notes += [finding for finding in findings if isinstance(finding, Note)]
     notes += islice(_harmless_notes(events), _MOST_HARMLESS_NOTES)
-    verdict, summary = (found[0].verdict, found[0].summary) if found else without_incidents(runs, logs)
+    verdict, summary = (found[0].verdict, found[0].summary) if found else without_incidents(runs, logs, facts)
     missing = environment.missing(facts, found, events)
     collect = environment.how_to_collect(missing, environment.gpu_of(facts))
     if verdict == "unknown":
@@ -86,38 +79,15 @@ def diagnose(
     )
 
 
-def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:
-    """First the failure that ended the latest run; in a job of many logs, the one that came first."""
-    files = list(dict.fromkeys(chain.run.file for chain in found))
-
-    def importance(chain: Chain) -> tuple[object, ...]:
-        root = chain.root
-        if root.role == "warning":
-            sureness = SUREST_FIRST.index(root.suspects[0].confidence) if root.suspects else 3
-            return (3, not root.leads, -chain.run.order, sureness, root.line or 0)
-        is_ours = any(map(concerns_us, chain.events))
-        if is_only_stray(chain) and not is_ours:
-            return (4, -chain.run.order, root.line or 0)
-        explained = any(map(suspected, chain.events))
-        tier = 2 if not explained else 1 if root.speaker == "kernel" else 0
-        ended_the_run = any(event.fatal or is_sticky(event) for event in chain.events)
-        when = float(origin(root).get("seconds", "inf")) if len(files) > 1 else 0
-        place = -(root.line or 0) if ended_the_run else root.line or 0
-        is_echo = len(files) > 1 and root.role != "error"
-        return (
-            tier,
-            root.quoted,
-            is_echo,
-            when,
-            files.index(chain.run.file),
-            -chain.run.order,
-            not ended_the_run,
-            not ended_the_run and not is_ours,
-            not ended_the_run and not any(event.codes or names_its_cause(event) for event in chain.events),
-            place,
-        )
-
-    return sorted(found, key=importance)
+def _each_fault_once(chains: Sequence[Chain]) -> Iterator[Chain]:
+    """A run may print one fault many times, in a worker, a launcher and a summary."""
+    seen: set[object] = set()
+    for chain in chains:
+        is_compared = chain.root.text and len(seen) <= _MOST_INCIDENTS and len(chains) > 1
+        name = (chain.run.order, fingerprint(chain.root)) if is_compared else id(chain)
+        if name not in seen:
+            seen.add(name)
+            yield chain
 
 
 def _without_echoes(found: list[Incident]) -> list[Incident]:

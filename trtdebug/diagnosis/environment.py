@@ -12,7 +12,17 @@ from trtdebug.model import Event, Fact, Finding, Incident, Note, Step
 
 ESSENTIAL = ("tensorrt", "cuda", "gpu", "driver")
 # Facts that help to word a fix, but do not describe the machine.
-INCIDENTAL = ("command", "engine", "onnx", "host", "address_range", "needed", "installed", "journal")
+INCIDENTAL = (
+    "command",
+    "engine",
+    "onnx",
+    "host",
+    "address_range",
+    "needed",
+    "installed",
+    "journal",
+    "bug_report",
+)
 
 _COMMANDS = {
     "tensorrt": "python3 -c 'import tensorrt; print(tensorrt.__version__)'",

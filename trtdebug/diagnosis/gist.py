@@ -103,6 +103,14 @@ def of_line(event: Event) -> tuple[str, ...]:
     return *named, *words, *statuses[:1], *re.findall(_LIBRARY, line)[:1]
 
 
+def complaint(line: str) -> str:
+    """Return the line from its exception's name on, or else without its logger's prefix."""
+    if raised := re.search(r"\b[A-Z]\w*(?:Error|Exception): ", line[:_LONGEST_LINE]):
+        return line[raised.start() :]
+    prefix = re.match(rf"{_PREFIXES[2]}|{_PREFIXES[0]}", line)
+    return line[prefix.end() :].lstrip(" :]-") or line if prefix else line
+
+
 def of_function(name: str) -> str:
     """Return a kernel's or a function's name without its parameters, its sizes and the hash of its build."""
     name = re.sub(r"^void |\(anonymous namespace\)::|\([\w ]+\)(?=-?\d)|0x\w+|\b\d+\b", "", name)

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from textwrap import shorten
 
+from trtdebug import cause_ids
 from trtdebug.catalog import codes
 from trtdebug.catalog.causes import Catalog
 from trtdebug.catalog.findings import say
-from trtdebug.diagnosis import advice, numbering, ranking, rerun
+from trtdebug.diagnosis import advice, blame, gist, numbering, rerun
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.fingerprint import fingerprint
 from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.runs.chains import Chain, Run, is_sticky
-from trtdebug.model import Event, Incident, Note
+from trtdebug.model import Event, Incident, Note, RankedCause
 from trtdebug.observations import Sources
 from trtdebug.parsers.text.messages import Unfilled
 
 _MOST_FOLLOWERS = 50
+_HEADLINE_WIDTH = 120
+_UNDER_GDB = "trtdebug run --tool gdb -- {command=YOUR_COMMAND}"
 
 
 def build(
@@ -24,8 +29,10 @@ def build(
 ) -> Incident:
     """Rank the chain's causes, and word what happened."""
     circumstances = Circumstances(chain, facts)
-    causes = tuple(advice.advise(each, circumstances) for each in ranking.rank(chain, circumstances, catalog))
-    already_checked = chain.root.speaker in ("sanitizer", "guard")
+    causes = tuple(
+        advice.advise(each, circumstances) for each in blame.candidates(chain, circumstances, catalog)
+    )
+    is_ours = not causes or causes[0].id != cause_ids.NOT_GPU
     followers = [*chain.events[1:], *chain.linked]
     if len(followers) > _MOST_FOLLOWERS:
         cut = followers[_MOST_FOLLOWERS - 2 : -1]
@@ -34,17 +41,55 @@ def build(
     root = _worded(chain.root, circumstances)
     incident = Incident(
         "degraded" if root.role == "warning" else "fault",
-        _summary(root, circumstances),
+        _with_a_later_pass(
+            _summary(root, circumstances) if is_ours else _not_ours(root, causes[0]), chain, runs
+        ),
         root,
         tuple(_worded(event, circumstances) for event in followers),
         causes,
-        advice.next_step(causes, circumstances, already_checked=already_checked),
+        _next_step(root, causes, circumstances) if is_ours else "",
         fingerprint(chain.root),
         _with_sources(circumstances.details, sources),
         tuple(_notes(chain, runs, circumstances)),
         chain.run.command or facts.get("command"),
     )
-    return rerun.fitted_to_the_run(incident, chain)
+    return rerun.fitted_to_the_run(incident, chain) if is_ours else incident
+
+
+def _next_step(root: Event, causes: Sequence[RankedCause], circumstances: Circumstances) -> str:
+    """With no sign of where the host crashed, a backtrace comes before any guess."""
+    is_blind = not root.stack and not circumstances.has("gpu-library") and not circumstances.has("windows")
+    is_open = all(cause.confidence == "possible" for cause in causes)
+    if is_blind and is_open and blame.is_a_host_crash(root, circumstances):
+        return circumstances.fill(_UNDER_GDB, shell=True) or ""
+    return advice.next_step(causes, circumstances, already_checked=root.speaker in ("sanitizer", "guard"))
+
+
+def _not_ours(root: Event, cause: RankedCause) -> str:
+    key = "incident.no-sign-of-a-gpu" if cause.confidence == "possible" else "incident.not-the-gpu"
+    return say(key, text=shorten(gist.complaint(root.text), _HEADLINE_WIDTH, placeholder=" ..."))
+
+
+def _with_a_later_pass(summary: str, chain: Chain, runs: Sequence[Run]) -> str:
+    same = [run for run in runs if run.file == chain.run.file and _is_the_same_work(run, chain.run)]
+    is_mended = chain.root.role != "warning" and same and same[-1] is not chain.run and _passed(same[-1])
+    return say("incident.same-command-passed", summary=summary) if is_mended else summary
+
+
+def _is_the_same_work(one: Run, other: Run) -> bool:
+    """A user changes options between attempts, and keeps the program, its script and its model."""
+    first, second = (
+        (
+            re.findall(r"^\S+|\S+\.(?:py|sh)\b", run.command or ""),
+            run.names.get("onnx") or run.names.get("engine"),
+        )
+        for run in (one, other)
+    )
+    return bool(one.command) and first == second
+
+
+def _passed(run: Run) -> bool:
+    return bool(run.with_role("success")) and not run.with_role("error", "consequence", "doubt")
 
 
 def _with_sources(details: Mapping[str, str], sources: Sequence[Sources]) -> dict[str, str]:
@@ -78,6 +123,13 @@ def _summary(root: Event, circumstances: Circumstances) -> str:
     return f"{summary} ({'; or '.join(map(numbering.label, numbered))})" if numbered else summary
 
 
+def _ending(chain: Chain) -> Event | None:
+    """Return the error that ended the run, unless the root says the same. An exception beats a summary."""
+    fatal = [event for event in chain.events if event.fatal and event.text and event.speaker != "runner"]
+    ending = max(fatal, key=lambda event: (event.role != "consequence", event.line or 0), default=chain.root)
+    return None if gist.complaint(ending.text)[-_HEADLINE_WIDTH:] in chain.root.text else ending
+
+
 def _notes(chain: Chain, runs: Sequence[Run], circumstances: Circumstances) -> Iterator[Note]:
     root = chain.root
     if len(root.codes) > 1:
@@ -98,11 +150,10 @@ def _notes(chain: Chain, runs: Sequence[Run], circumstances: Circumstances) -> I
         yield Note(say("incident.noticed-late"))
     if root.role == "warning" or root.line is None:
         return
+    if ending := _ending(chain):
+        yield Note(say("incident.ended-with", text=ending.text[:200]), ending.file, ending.line)
     later = [run for run in runs if run.file == chain.run.file and run.order > chain.run.order]
-    passed = next(
-        (run for run in later if run.with_role("success") and not run.with_role("error", "consequence")), None
-    )
-    if passed:
+    if passed := next(filter(_passed, later), None):
         success = passed.with_role("success")[0]
         yield Note(say("incident.later-run-passed"), success.file, success.line)
     elif success_after := [

@@ -64,7 +64,8 @@ class Scan:
         self._gate = gate
         self._hides_an_error = hides_an_error
         self._wrap: Wrap | None = None
-        self._latest_text = b"", b""
+        self._chunk = Chunk(b"", 1, 0, b"", b"")
+        self._split: list[bytes] = []  # the lines of the latest chunk and its neighbours, once asked for
         self._flooding = False
         self._lines_read = 0
         self._at_the_end = False
@@ -81,13 +82,24 @@ class Scan:
 
     def ending(self) -> Passage:
         """Return the last lines of a log that has been scanned."""
-        lines = b"".join(self._latest_text).removesuffix(b"\n").split(b"\n")[-LINES_AFTER:]
+        latest = (self._chunk.before + self._chunk.data).removesuffix(b"\n")
+        lines = latest.rsplit(b"\n", LINES_AFTER)[-LINES_AFTER:]
         text = b"\n".join(lines).decode(errors="replace")
         return clean(self._source.name, text, self.lines - len(lines) + 1, ())
 
+    def above(self, number: int, count: int) -> Passage:
+        """Return up to `count` lines above one of the latest chunk, with that line and those after it."""
+        chunk = self._chunk
+        if not self._split:
+            self._split = b"".join((chunk.before, chunk.data, chunk.after)).split(b"\n")
+        index = chunk.before.count(b"\n") + number - chunk.first_number
+        start = max(index - count, 0)
+        text = b"\n".join(self._split[start : index + LINES_AFTER + 1]).decode(errors="replace")
+        return clean(self._source.name, text, number - index + start, (number,), self._wrap)
+
     def __iter__(self) -> Iterator[Passage | Repeats | Bulk]:
         for chunk in read_ahead(self._source):
-            self._latest_text = chunk.before, chunk.data
+            self._chunk, self._split = chunk, []
             self.lines = chunk.first_number + chunk.line_feeds - chunk.data.endswith(b"\n")
             self._at_the_end = len(chunk.after) < CHUNK_BYTES // 4
             if self._at_the_end and self._lines_read > MOST_LINES_READ:

@@ -22,6 +22,8 @@ Role = Literal[
     "hint",  # means nothing alone, but explains a failure of the same run
     "harmless",  # looks alarming and is not
     "success",  # the run ended well
+    "progress",  # the program is at work
+    "stop",  # someone told it to stop
     "start",  # a new run begins
     "context",  # says what the program was doing
     "doubt",  # nothing may have gone wrong, but the run cannot be called clean
@@ -30,6 +32,13 @@ Role = Literal[
 Speaker = Literal[
     "program", "sanitizer", "debugger", "guard", "runner", "driver", "kernel"
 ]  # the last is dmesg
+Handling = Literal[
+    "unknown",
+    "warned",  # the line is a warning, or says that the program tries something else
+    "caught",  # a handler printed the exception, or raised another
+    "ended-a-worker",  # a thread or a task, but not its process
+    "uncaught",
+]
 
 SUREST_FIRST: tuple[Confidence, ...] = ("confirmed", "likely", "possible")
 NO_DETAILS: Mapping[str, str] = MappingProxyType({})
@@ -88,6 +97,8 @@ class Event(NamedTuple):
     ranks: tuple[int, ...] = ()  # of a job, if several printed it
     leads: bool = False  # it comes before the other warnings
     covers_lines: int = 0  # of a success that speaks only for its own lines
+    handling: Handling = "unknown"
+    begins: int | None = None  # the first line of its traceback
 
 
 def observed(seen: Observation | Probed, speaker: Speaker = "program") -> Event:
@@ -131,4 +142,12 @@ class Note(NamedTuple):
     line: int | None = None
 
 
-Finding = Event | Fact | Benchmark | Telemetry | Series | Table | Note
+class Glimpses(NamedTuple):
+    """The lines around a log's errors and at its end. They show whether the program went on."""
+
+    file: str = ""
+    numbers: tuple[int, ...] = ()  # in order
+    lines: tuple[str, ...] = ()
+
+
+Finding = Event | Fact | Benchmark | Telemetry | Series | Table | Note | Glimpses

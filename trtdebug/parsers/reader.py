@@ -23,6 +23,7 @@ from trtdebug.parsers.base import Parser
 from trtdebug.parsers.dialects import stacks
 from trtdebug.parsers.records import RECORD_TRIGGER, is_a_record
 from trtdebug.parsers.registry import PARSERS
+from trtdebug.parsers.surroundings import Surroundings
 from trtdebug.parsers.text import error_codes, mentions, messages, speakers, unrecognised
 from trtdebug.parsers.text.ranks import rank_of
 
@@ -30,7 +31,8 @@ _EXCERPT_LINES_AFTER = 6
 _EXCERPT_WIDTH = 500
 _MOST_EVENTS = 1000  # the first of them, and as many of the latest
 _FAILURES = ("error", "consequence")
-_NO_TROUBLE = ("harmless", "start", "success")
+_NO_TROUBLE = ("harmless", "start", "success", "progress")
+_GLIMPSED = (*_FAILURES, "stray", "warning", "start")
 _NOT_QUOTABLE = ("start", "context")  # a prompt begins a run, whatever was typed at it
 _MOST_OTHER_FINDINGS = 5000
 _PROGRAMS_OF_A_SHARED_JOURNAL = 5  # one service has its manager, and perhaps a script or two
@@ -53,7 +55,6 @@ class _Triggers:
         # Harmless lines and everyday words matter only on a line that something else has flagged.
         self.gate = Gate(
             (
-                stacks.TRACEBACK,
                 *self.parsers,
                 *self.general,
                 *(spelling.trigger for spelling in catalog.spellings if not spelling.harmless),
@@ -106,6 +107,7 @@ class _Reader:
         self._run = 0
         self._dropped = 0  # events that may have been trouble, for which there was no room
         self._programs: set[str] = set()  # that a journal's stamps name
+        self._surroundings = Surroundings(self._scan)
 
     def read(self) -> tuple[list[Finding], LogInfo]:
         read_up_to = 0
@@ -131,6 +133,7 @@ class _Reader:
             findings += self._admission(left_out, findings)
         if len(self._programs) >= _PROGRAMS_OF_A_SHARED_JOURNAL:
             findings.append(Fact("journal", "shared", self._file))
+        findings += self._surroundings.glimpses(self._file)
         return findings, LogInfo(self._file, self._scan.lines)
 
     def _admission(self, left_out: int, findings: list[Finding]) -> list[Finding]:
@@ -194,6 +197,12 @@ class _Reader:
             line, event = own, self._match(own, self._triggers.in_line(own))
         elif event.role == "error" and event.identity == line:
             event = self._match_with_next(passage, index) or event
+        if (
+            event
+            and event.role in (*_FAILURES, "stray")
+            and unrecognised.is_only_a_warning(event, passage, index)
+        ):
+            event = event._replace(handling="warned", fatal=False)
         if event and event.role != "harmless" and mentions.is_prose(line):
             return event._replace(quoted=True) if event.suspects or event.codes else None
         return event
@@ -260,8 +269,10 @@ class _Reader:
             passage.stamps[index], passage.lines[index]
         ):
             finding = finding._replace(speaker="kernel")
-        elif raised := stacks.raised_at(passage.lines, index):
-            finding = finding._replace(details={**finding.details, **raised})
+        elif finding.role in (*_FAILURES, "stray"):
+            finding = self._surroundings.with_its_traceback(finding, passage, index)
+        if finding.role in _GLIMPSED:
+            self._surroundings.keep_around(passage, index)
         events[key] = finding._replace(
             file=self._file,
             line=finding.line or number,
@@ -277,7 +288,7 @@ class _Reader:
     def _make_room(self) -> None:
         """Errors with no known cause go first, so that a flood of them cannot push out the real one."""
         older = islice(self._latest.items(), _MOST_EVENTS // 2)
-        dull = (key for key, event in older if not (event.suspects or event.codes or event.seen))
+        dull = (key for key, event in older if event.role == "stray" or not _is_known(event))
         event = self._latest.pop(next(dull, next(iter(self._latest))))
         self._dropped += event.role not in _NO_TROUBLE
 
@@ -313,6 +324,7 @@ def _kind_of(event: Event) -> Hashable:
         *re.findall(OUTCOME, event.identity),
         kernel or tuple(suspect.cause for suspect in event.suspects[:1]),
         event.quoted,
+        event.handling,
     )
 
 
@@ -332,3 +344,7 @@ def _likeness(seen: object) -> Hashable:
 
 def _is_near_null(address: int | None) -> bool:
     return address is not None and address < NULL_PAGE
+
+
+def _is_known(event: Event) -> bool:
+    return bool(event.suspects or event.codes or event.seen)

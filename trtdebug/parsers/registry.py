@@ -18,10 +18,12 @@ from trtdebug.parsers.monitors.nvidia_smi_query import QueryParser
 from trtdebug.parsers.monitors.nvidia_smi_table import TableParser
 from trtdebug.parsers.monitors.tegrastats import TegrastatsParser
 from trtdebug.parsers.records import RecordParser
+from trtdebug.parsers.text.bug_report import BugReportParser
 
 PARSERS: tuple[type[Parser], ...] = (
     ArraySizeParser,
     BannerParser,
+    BugReportParser,
     CollectorParser,
     DebuggerParser,
     EngineTagParser,

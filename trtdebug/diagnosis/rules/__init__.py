@@ -18,7 +18,6 @@ from trtdebug.diagnosis.rules import (
     guard,
     kernel_faults,
     libraries,
-    outlived,
     overruns,
 )
 from trtdebug.model import Event, Fact, Finding, Note
@@ -99,6 +98,6 @@ def judge(findings: Sequence[Finding]) -> list[Finding]:
             judged += _rule_for(finding.seen)(finding.seen, finding)
         else:
             judged.append(finding)
-    for rule in (guard.weigh, driver_log.weigh, outlived.weigh, endings.weigh):
+    for rule in (guard.weigh, driver_log.weigh, endings.weigh):
         judged = list(rule(judged))
     return judged

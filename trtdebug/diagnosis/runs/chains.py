@@ -1,20 +1,24 @@
-"""Events to chains: a first error and what follows from it, within one run of one log."""
+"""Runs, the chains of errors in them, and what can be told of one error alone."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from trtdebug import cause_ids
 from trtdebug.catalog import codes
-from trtdebug.diagnosis.runs.origin import seconds_between
 from trtdebug.model import Event
-from trtdebug.observations import BadAccess, Ended, GpuException, Hazard, Started
+from trtdebug.observations import Ended, Started
 
 FAILURES = ("error", "consequence", "stray")
-_CASCADE_LINES = 12  # errors this close are one cascade, whatever each says
-_AFTERMATH_LINES = 200  # how long after an error a vaguer one may still come from it
-_LEAD_IN_LINES = 5
-_ONE_KERNEL_REPORT_SECONDS = 60
+MACHINE_WIDE = frozenset(
+    (cause_ids.HARDWARE_FAULT, cause_ids.DRIVER_BROKEN, cause_ids.FABRIC_MANAGER, cause_ids.POWER_OR_THERMAL)
+)
+_HAVE_A_FALLBACK = (
+    *(cause_ids.GPU_OUT_OF_MEMORY, cause_ids.LIBRARY_MISSING, cause_ids.NO_DEVICE_VISIBLE),
+    *(cause_ids.DRIVER_TOO_OLD, cause_ids.DRIVER_BROKEN, cause_ids.LIBRARY_VERSION_MISMATCH),
+    *(cause_ids.ENGINE_VERSION_MISMATCH, cause_ids.ENGINE_CORRUPT),
+)
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Run:
     first_line: int = 0
     next_begins: int | None = None
     started: Started | None = None  # if it ran under `trtdebug run`
+    outlived_errors: bool = False
 
     def holds(self, line: int) -> bool:
         return self.first_line <= line < (self.next_begins or line + 1)
@@ -93,28 +98,6 @@ def _since_it_passed(run: Run, error: Event) -> int:
     return 0
 
 
-def chains(run: Run) -> Iterator[Chain]:
-    """Yield the run's failures, each traced to its first error, and then its warnings."""
-    failures = run.with_role(*FAILURES)
-    failures = [event for event in failures if not event.quoted] or failures
-    groups: list[list[Event]] = []
-    for event in failures:
-        if groups and event.line is not None and _follows(event, groups[-1]):
-            groups[-1].append(event)
-        else:
-            groups.append([event])
-    for group in groups:
-        root = _root(group)
-        yield Chain(run, [root, *(event for event in group if event is not root and _bears_on(event, root))])
-    by_cause: dict[str, list[Event]] = {}
-    for warning in run.with_role("warning"):
-        by_cause.setdefault(warning.suspects[0].cause if warning.suspects else warning.summary, []).append(
-            warning
-        )
-    for warnings in by_cause.values():
-        yield Chain(run, sorted(warnings, key=lambda warning: not warning.leads))
-
-
 def is_sticky(event: Event) -> bool:
     """Tell whether every later CUDA call of the process fails too."""
     return any(codes.is_sticky(code.symbol) for code in event.codes)
@@ -146,61 +129,11 @@ def names_its_cause(event: Event) -> bool:
     return any(entry.likely for code in event.codes if (entry := codes.by_symbol(code.symbol)))
 
 
-def _follows(event: Event, group: list[Event]) -> bool:
-    if (event.speaker == "kernel") != (group[0].speaker == "kernel"):
-        return False
-    if event.speaker == "kernel":
-        return _same_kernel_report(event, group)
-    errors = [earlier for earlier in group[:50] if earlier.role == "error"]
-    if event.role != "error" or not errors or any(map(is_sticky, errors)):
-        return True
-    gap = (event.line or 0) - (group[-1].last_line or group[-1].line or 0)
-    is_vaguer = not names_its_cause(event) and (not suspected(event) or any(map(suspected, errors)))
-    if gap <= (_AFTERMATH_LINES if is_vaguer else _CASCADE_LINES):
-        return True
-    causes = set(suspected(event))
-    return any(not causes.isdisjoint(suspected(earlier)) for earlier in errors)
+def is_not_the_gpus(event: Event) -> bool:
+    """Tell whether the line gives a reason of its own, such as a full disk."""
+    return any(suspect.cause == cause_ids.NOT_GPU for suspect in event.suspects)
 
 
-def _same_kernel_report(event: Event, group: list[Event]) -> bool:
-    apart = seconds_between(event, group[-1])
-    return (
-        apart is None
-        or apart <= _ONE_KERNEL_REPORT_SECONDS
-        or (bool(event.codes) and event.codes == group[-1].codes)
-    )
-
-
-def _root(group: list[Event]) -> Event:
-    """Return the first real error; failing that, the first line of the trouble that ended the run."""
-    errors = [event for event in group if event.role == "error"]
-    # The driver's bare code says less than the program's own report of it.
-    if error := next(
-        (event for event in errors if event.suspects or event.speaker != "driver"),
-        errors[0] if errors else None,
-    ):
-        # The program only notices a bad access; a checker that saw it happen says where and how.
-        witnesses = filter(_is_witness, errors)
-        return error if names_its_cause(error) or not is_sticky(error) else next(witnesses, error)
-    ending = next((event for event in group if event.role == "consequence" or event.fatal), group[0])
-    # C++ announces an uncaught exception on one line, and gives its message on the next.
-    what = (
-        event for event in group if event.line == (ending.line or 0) + 1 and event.text.startswith("what()")
-    )
-    ending = next(what, ending) if "terminate called" in ending.text else ending
-    if ending.suspects or ending.text.startswith("what()"):
-        return ending
-    lead_in = (event for event in group if 0 <= (ending.line or 0) - (event.line or 0) <= _LEAD_IN_LINES)
-    return next(lead_in)
-
-
-def _is_witness(event: Event) -> bool:
-    return event.speaker == "guard" or isinstance(event.seen, BadAccess | Hazard | GpuException)
-
-
-def _bears_on(event: Event, root: Event) -> bool:
-    """An error with no sign of a GPU is part of the fault only if it comes after it, and ends the run."""
-    if event.role != "stray":
-        return True
-    after = (event.line or 0) - (root.line or 0)
-    return after > 0 and (event.fatal or after <= _CASCADE_LINES or root.role == "stray")
+def has_a_fallback(event: Event) -> bool:
+    """Tell whether the error is about something that programs try, and then do without."""
+    return any(cause in _HAVE_A_FALLBACK for cause in suspected(event)[:1])

@@ -8,15 +8,12 @@ from typing import NamedTuple
 
 from trtdebug import cause_ids
 from trtdebug.catalog.findings import say
-from trtdebug.diagnosis.runs.chains import Chain, less_sure, suspected
+from trtdebug.diagnosis.runs.chains import MACHINE_WIDE, Chain, less_sure, suspected
 from trtdebug.diagnosis.runs.origin import origin, seconds_between
 from trtdebug.model import Note
 
 _SAME_MOMENT_SECONDS = 120
 _PROCESS_NAME_LENGTH = 15  # the kernel keeps no more
-_MACHINE_WIDE = frozenset(
-    (cause_ids.HARDWARE_FAULT, cause_ids.DRIVER_BROKEN, cause_ids.FABRIC_MANAGER, cause_ids.POWER_OR_THERMAL)
-)
 
 
 class _Tie(NamedTuple):
@@ -54,7 +51,7 @@ def _tie(program: Chain, report: Chain, is_latest: bool) -> _Tie | None:
     used_gpu = any(event.role == "error" and (event.codes or not was_killed) for event in program.events)
     if not (was_killed if cause_ids.HOST_OUT_OF_MEMORY in causes and not report.root.codes else used_gpu):
         return None
-    hits_everyone = bool(causes) and causes[0] in _MACHINE_WIDE
+    hits_everyone = bool(causes) and causes[0] in MACHINE_WIDE
     ours, theirs = _who(program), _who(report)
     same_pid = "pid" in ours and ours["pid"] == theirs.get("pid")
     apart = seconds_between(program.root, report.root)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from trtdebug.catalog import patterns
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs.chains import Run
 from trtdebug.model import Event, LogInfo, Verdict
+from trtdebug.observations import Ended
 from trtdebug.parsers.records import is_a_record
 
 _ONLY_LOOKS = (
     r"(?:nvidia-smi|nvcc|dmesg|ls|ll|cd|cat|pwd|echo|exit|logout|clear|pip3?|dpkg|uname|tegrastats)\b"
 )
+_LINES_OF_AN_EXIT = 60
 _LINES_AROUND_A_SURVEY = 10  # a prompt, a login banner
 # Failures have too many wordings to know them all. After a success, a word of trouble is enough for doubt.
 _TROUBLE = (
@@ -26,20 +28,32 @@ _TROUBLE = (
 _ANOTHER_PROGRAM = r"\++ (?!echo|exit 0|set |ls\b|cd |date|true)\S"  # as `set -x` shows it
 
 
-def without_incidents(runs: Sequence[Run], logs: Sequence[LogInfo]) -> tuple[Verdict, str]:
+def without_incidents(
+    runs: Sequence[Run], logs: Sequence[LogInfo], facts: Mapping[str, str]
+) -> tuple[Verdict, str]:
     """Return the verdict and its summary."""
+    if "bug_report" in facts and len(logs) == 1:
+        return "unknown", say("run.quiet-machine")
     last_runs = {run.file: run for run in runs if not _only_looks(run)}
     lengths: dict[str | None, int] = {log.name: log.lines for log in logs}
     summary = ""
     for run in last_runs.values():
         if doubts := run.with_role("doubt"):
             return "unknown", doubts[0].summary
+        end_of_run = (run.next_begins or lengths.get(run.file, 0) + 1) - 1
+        for stop in run.with_role("stop"):
+            if not run.started and end_of_run - (stop.last_line or stop.line or 0) <= _LINES_OF_AN_EXIT:
+                return "unknown", stop.summary
         if successes := [event for event in run.with_role("success") if _covers(event, logs)]:
             last = max(reversed(successes), key=lambda event: event.last_line or event.line or 0)
-            if doubt := _doubt_after(last, (run.next_begins or lengths.get(run.file, 0) + 1) - 1):
+            if doubt := _doubt_after(last, end_of_run):
                 return "unknown", doubt
             summary = patterns.fill(last.summary, last.details) or say("run.ended-well")
-    return ("clean", summary) if summary else ("unknown", say("run.no-sign"))
+            if run.outlived_errors and isinstance(last.seen, Ended):
+                summary = say("run.passed-after-errors")
+    if summary:
+        return "clean", summary
+    return "unknown", say("run.no-ending" if any(run.outlived_errors for run in runs) else "run.no-sign")
 
 
 def _doubt_after(success: Event, end_of_run: int) -> str | None:

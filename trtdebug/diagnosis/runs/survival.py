@@ -1,66 +1,174 @@
-"""Errors that a program expected and got over are no fault."""
+"""Which chains of errors ended a run or spoilt its results, and which the program only outlived."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from trtdebug import cause_ids
-from trtdebug.diagnosis.runs.chains import Chain, suspected
-from trtdebug.model import Event, Fact, Finding, LogInfo
-from trtdebug.observations import ErrorCount
+from trtdebug.catalog.findings import say
+from trtdebug.catalog.versions import parse_version
+from trtdebug.diagnosis.runs.chains import (
+    Chain,
+    has_a_fallback,
+    is_not_the_gpus,
+    is_sticky,
+    names_its_cause,
+    suspected,
+)
+from trtdebug.diagnosis.runs.course import Course, lines_of
+from trtdebug.model import Event, Fact, Finding, LogInfo, Note
+from trtdebug.observations import Ended, ErrorCount
 from trtdebug.parsers.text.error_codes import mentions_gpu
+from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception, is_from_tensorrt
 
-_OUTLIVED_LINES = 100
+_LONG_AFTER = 100  # lines
+_AFTER_A_COMPLAINT = 20  # lines
+_LINES_OF_A_SHUTDOWN = 40
 _FRAMEWORK_WORD = r"(?i)onnx|torch|triton|tensorflow|infer|\.engine\b|\bmodel\b|python"
+_SHORT_OF_MEMORY = (cause_ids.GPU_OUT_OF_MEMORY, cause_ids.HOST_OUT_OF_MEMORY)
 
 
-def outlived(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> list[Event]:
-    """Return the errors of some other business, such as a scheduler's, that the log goes on long after."""
-    lines: dict[str | None, int] = {log.name: log.lines for log in logs}
-    # In a whole system's journal, even a crash is usually some other program's.
-    journals = {fact.file for fact in findings if isinstance(fact, Fact) and fact.name == "journal"}
-
-    def is_outlived(event: Event) -> bool:
-        if event.file in journals and "]:" in event.stamp and event.speaker != "kernel":
-            may_be_foreign, line = event.role in ("stray", "error"), event.line
-        else:
-            may_be_foreign, line = event.role == "stray" and not event.fatal, event.last_line or event.line
-        return may_be_foreign and lines.get(event.file, 0) - (line or 0) > _OUTLIVED_LINES
-
-    events = (finding for finding in findings if isinstance(finding, Event))
-    return [event for event in events if is_outlived(event) and not concerns_us(event)]
-
-
-def concerns_us(event: Event) -> bool:
-    """Tell whether the line speaks of a GPU, or of what runs on one."""
-    return bool(event.codes or mentions_gpu(event.text) or re.search(_FRAMEWORK_WORD, event.text))
+def weigh(chain: Chain, course: Course) -> Iterator[Chain | Note | Event]:
+    """Yield the chain if it deserves an incident. Otherwise yield a note, and any doubt that remains."""
+    root = chain.root
+    if root.role == "warning":
+        yield _note("incident.same-major", root) if _is_a_minor_version(chain, course) else chain
+    elif _is_no_error(chain, course):
+        return
+    elif _came_of_a_stop(chain, course):
+        yield _note("incident.while-stopping", root)
+    elif not _was_outlived(chain, course):
+        yield chain
+    elif lost := next((each for each in chain.events if _is_a_loss(each, course)), None):
+        yield Chain(chain.run, [lost._replace(role="warning", fatal=False)])
+    else:
+        yield _note("incident.outlived", root)
+        if any(_may_have_lost_work(event, chain, course) for event in chain.events):
+            key = "run.script-passed" if course.exited_with_0 else "run.outlived"
+            yield Event("doubt", say(key, line=root.line), file=root.file, line=root.line)
 
 
-def is_a_problem(chain: Chain) -> bool:
-    """Tell whether the chain deserves an incident."""
-    last = chain.events[-1].line or 0
-    succeeded = any(
-        (event.last_line or event.line or last) >= last for event in chain.run.with_role("success")
+def _note(key: str, event: Event) -> Note:
+    return Note(say(key, text=event.text[:160]), event.file, event.line)
+
+
+def _last_line(chain: Chain) -> int:
+    return max((line for event in chain.events for line in lines_of(event)), default=0)
+
+
+def _was_outlived(chain: Chain, course: Course) -> bool:
+    if chain.root.line is None or any(each.speaker != "program" or is_sticky(each) for each in chain.events):
+        return False
+    return all(_can_be_outlived(each, chain, course) for each in chain.events) and _went_on(chain, course)
+
+
+def _can_be_outlived(event: Event, chain: Chain, course: Course) -> bool:
+    """An error may have ended a process, or left work undone that the program never noticed."""
+    if event.handling == "warned" or _was_killed_on_purpose(event, chain):
+        return True
+    if course.exited_with_0 and is_exception(event.text):
+        # A script's status is its last command's, and a worker's death does not change Python's.
+        return event.role == "stray" or (_is_python(chain) and event.handling != "ended-a-worker")
+    if event.fatal:
+        return event.handling == "caught" or (event.role == "stray" and event.handling == "ended-a-worker")
+    if event.role == "stray" or has_a_fallback(event) or cause_ids.TEARDOWN_ORDER in suspected(event)[:1]:
+        return True
+    return not names_its_cause(event) and all(code.family == "tensorrt" for code in event.codes)
+
+
+def _went_on(chain: Chain, course: Course) -> bool:
+    last = _last_line(chain)
+    if course.worked(last) or all(_is_routine(each, course) for each in chain.events):
+        return True
+    unheard = [each for each in chain.events if each.role != "stray" and each.handling != "warned"]
+    if course.exited_with_0:
+        # Compiled programs print an error and return 0, whereas Python has to catch one.
+        handled = (each for each in unheard if not _was_killed_on_purpose(each, chain))
+        return all(_is_python(chain) and (each.fatal or _is_a_probe(each)) for each in handled)
+    if course.succeeded(last):
+        return True
+    lines_after = course.last_line - last
+    if unheard:
+        return False  # what follows may be a dump, or the rest of a bug report
+    if all(each.handling == "warned" for each in chain.events) and course.failed(after=last):
+        return True
+    is_a_complaint = not any(each.fatal or each.suspects or concerns_us(each) for each in chain.events)
+    return lines_after > (_AFTER_A_COMPLAINT if is_a_complaint else _LONG_AFTER)
+
+
+def _is_routine(event: Event, course: Course) -> bool:
+    """A mere warning stops nothing, nor does a complaint that the program has worked past before."""
+    if event.role == "stray" and event.handling == "warned":
+        return True
+    is_a_complaint = not (event.fatal or concerns_us(event) or names_its_cause(event))
+    return is_a_complaint and course.worked(event.line or 0, event.last_line or event.line)
+
+
+def _is_a_probe(event: Event) -> bool:
+    return has_a_fallback(event) and not is_from_tensorrt(event.text)
+
+
+def _is_python(chain: Chain) -> bool:
+    return bool(chain.run.started and chain.run.started.is_python)
+
+
+def _was_killed_on_purpose(event: Event, chain: Chain) -> bool:
+    ends = (each.seen for each in chain.run.events if isinstance(each.seen, Ended))
+    return "Killed" in event.text and any(end.oom_kills == 0 and end.status == 0 for end in ends)
+
+
+def _is_a_loss(event: Event, course: Course) -> bool:
+    """The program may have fallen back on the CPU, or dropped a request."""
+    if event.role != "error" or is_a_banner(event.text):
+        return False
+    if any(cause in _SHORT_OF_MEMORY for cause in suspected(event)[:1]):
+        # Programs find their batch size by running out of memory on purpose.
+        return event.fatal and not course.succeeded(event.line or 0)
+    return has_a_fallback(event) or names_its_cause(event) or (event.fatal and mentions_gpu(event.text))
+
+
+def _may_have_lost_work(event: Event, chain: Chain, course: Course) -> bool:
+    if event.fatal:
+        was_caught = event.handling == "caught" or (event.handling != "uncaught" and _is_python(chain))
+        return event.handling == "ended-a-worker" or not (was_caught or event.handling == "warned")
+    return event.role == "error" and event.handling != "warned" and not has_a_fallback(event)
+
+
+def _came_of_a_stop(chain: Chain, course: Course) -> bool:
+    """A program that is told to stop loses its workers, and is killed if it takes too long."""
+    first = min((each.begins or each.line or 0 for each in chain.events), default=0)
+    if not course.was_told_to_stop(first - _LINES_OF_A_SHUTDOWN, first):
+        return False
+    return all(
+        (event.role != "error" and not event.seen and not is_not_the_gpus(event))
+        or any(code.symbol == "SIGKILL" for code in event.codes)
+        for event in chain.events
     )
-    if is_only_stray(chain):
-        return not succeeded and chain.root.speaker != "kernel"  # dmesg is full of other devices' errors
-    if succeeded and all(map(_is_retried_allocation, chain.events)):
+
+
+def _is_a_minor_version(chain: Chain, course: Course) -> bool:
+    """NVIDIA's libraries are compatible within a major version."""
+    if cause_ids.LIBRARY_VERSION_MISMATCH not in suspected(chain.root)[:1]:
         return False
-    return not _counts_only_probes(chain)
+    pairs = [
+        [parse_version(each.details.get(key))[:1] for key in ("wanted", "loaded")] for each in chain.events
+    ]
+    is_minor = all(wanted and wanted == loaded for wanted, loaded in pairs)
+    return is_minor and (course.succeeded(_last_line(chain)) or course.worked(_last_line(chain)))
 
 
-def is_only_stray(chain: Chain) -> bool:
-    """Tell whether nothing in the chain speaks of a GPU or ended the process."""
-    return all(event.role == "stray" and not event.fatal for event in chain.events)
+def _is_no_error(chain: Chain, course: Course) -> bool:
+    if is_only_stray(chain) and chain.root.speaker == "kernel":
+        return True  # dmesg is full of other devices' errors
+    if course.succeeded(_last_line(chain)) and all(map(_is_a_retried_allocation, chain.events)):
+        return True
+    return _counts_only_probes(chain)
 
 
-def _is_retried_allocation(event: Event) -> bool:
-    """TensorRT's builder tries a tactic that needs less, and a caching allocator frees what it holds."""
-    if cause_ids.GPU_OUT_OF_MEMORY not in suspected(event)[:1]:
-        return False
-    later = (line.text.lower() for line in event.excerpt if line.number > (event.line or 0))
-    return event.speaker == "driver" or any("skipping tactic" in text for text in later)
+def _is_a_retried_allocation(event: Event) -> bool:
+    """The driver logs its refusal, after which a caching allocator frees what it holds and asks again."""
+    return event.speaker == "driver" and cause_ids.GPU_OUT_OF_MEMORY in suspected(event)[:1]
 
 
 def _counts_only_probes(chain: Chain) -> bool:
@@ -69,3 +177,26 @@ def _counts_only_probes(chain: Chain) -> bool:
         return False
     probes = sum(event.repeats for event in chain.run.with_role("harmless") if "Program hit" in event.text)
     return chain.root.seen.errors <= probes
+
+
+def of_other_programs(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> list[Event]:
+    """In a whole system's journal, even a crash is usually some other program's."""
+    lines: dict[str | None, int] = {log.name: log.lines for log in logs}
+    journals = {fact.file for fact in findings if isinstance(fact, Fact) and fact.name == "journal"}
+    return [
+        event
+        for event in findings
+        if isinstance(event, Event) and event.file in journals and event.role in ("stray", "error")
+        if "]:" in event.stamp and event.speaker != "kernel" and not concerns_us(event)
+        if lines[event.file] - (event.line or 0) > _LONG_AFTER
+    ]
+
+
+def concerns_us(event: Event) -> bool:
+    """Tell whether the line speaks of a GPU, or of what runs on one."""
+    return bool(event.codes or mentions_gpu(event.text) or re.search(_FRAMEWORK_WORD, event.text))
+
+
+def is_only_stray(chain: Chain) -> bool:
+    """Tell whether nothing in the chain is the GPU's error or ended the process."""
+    return all(event.role == "stray" and not event.fatal for event in chain.events)

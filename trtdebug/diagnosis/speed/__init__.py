@@ -28,11 +28,14 @@ def examine(findings: Sequence[Finding], environment: Mapping[str, str]) -> Iter
     runs = [record for record in records if isinstance(record, Benchmark)]
     failed = any(isinstance(finding, Event) and finding.role == "error" for finding in findings)
     results: list[Finding] = []
+    of_cards: list[Finding] = []
     for record in records:
         if isinstance(record, Telemetry):
             from trtdebug.diagnosis.speed import monitors, plots
 
-            results += monitors.judge(record)
+            judged = list(monitors.judge(record))
+            results += judged
+            of_cards += judged if record.tool != "tegrastats" else ()
             results += plots.describe(record)
     for result in benchmarks.judge(runs):
         # Beside a crash, a sample's timings are a distraction.
@@ -43,7 +46,8 @@ def examine(findings: Sequence[Finding], environment: Mapping[str, str]) -> Iter
     seen: set[str] = set()
     for event in events:
         cause = event.suspects[0].cause
-        if cause in seen:
+        # A card that a monitor finds busy is doing what it is for; a benchmark shows a wish for more speed.
+        if cause in seen or (cause == cause_ids.GPU_BOUND and event in of_cards and not runs):
             yield Note(event.summary, event.file, event.line)
             continue
         details = dict(event.details)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trtdebug.catalog import codes
 from trtdebug.catalog.codes import CodeEntry
+from trtdebug.catalog.findings import say
 from trtdebug.model import Code, Family, Role
 
 _SYMBOL = (
@@ -50,7 +51,6 @@ _SIGNAL = (
 # PyCUDA worded the driver's errors itself until 2015.
 _OLD_PYCUDA = r"\bcu[A-Z]\w+ failed: ([a-z]+(?: [a-z]+){0,3})"
 _FATAL_SIGNALS = frozenset((4, 6, 7, 8, 9, 11))  # the others stop a program because someone asked
-_EXIT_WORDS = ("0xc0", "-107374", "32212", "sig", "exit", "return")
 
 TRIGGERS = (
     *(
@@ -131,21 +131,22 @@ def find(line: str, messages: Iterable[str]) -> Found | None:
     family, number, position = numbered
     entries = [codes.by_number(family, number, old) for old in (False, True)]
     readings = tuple(dict.fromkeys(_code(entry, number) for entry in entries if entry))
-    return Found(readings or (Code(family, number, "", "an error that the catalog does not know"),), position)
+    return Found(readings or (Code(family, number, "", say("incident.unknown-code")),), position)
 
 
 def find_exit(line: str) -> Found | None:
     """Return the signal or the Windows status that `line` says ended a process."""
-    if not any(map(line.lower().__contains__, _EXIT_WORDS)):
-        return None
+    lowered = line.lower()
     entry = None
-    if match := re.search(r"(?i)\b0x(c0[0-9a-f]{6})\b", line):
+    if match := "0xc0" in lowered and re.search(r"(?i)\b0x(c0[0-9a-f]{6})\b", line):
         entry = codes.by_number("windows", int(match[1], 16))
-    elif match := re.search(r"(?<![\w.])(-107374\d{4}|32212\d{5})(?![\w.]\d)", line):
+    elif match := ("107374" in line or "32212" in line) and re.search(
+        r"(?<![\w.])(-107374\d{4}|32212\d{5})(?![\w.]\d)", line
+    ):
         entry = codes.by_number("windows", int(match[1]) & 0xFFFFFFFF)
-    elif match := re.search(_SIGNAL, line):
+    elif match := ("SIG" in line or "signal" in lowered) and re.search(_SIGNAL, line):
         entry = codes.by_symbol(match[1]) if match[1] else codes.by_number("signal", int(match[2]))
-    elif match := re.search(_EXIT_STATUS, line):
+    elif match := ("exit" in lowered or "return" in lowered) and re.search(_EXIT_STATUS, line):
         entry = codes.by_number("signal", codes.signal_of(int(match[1])))
     if not match or not entry or (entry.family == "signal" and entry.number not in _FATAL_SIGNALS):
         return None
@@ -198,7 +199,7 @@ def _by_message(line: str, lowered: str, messages: Iterable[str]) -> tuple[CodeE
 def _everyday_reading(before: str, after: str, message: str, entry: CodeEntry) -> CodeEntry | None:
     """Words that any program may print are a CUDA error only where they stand alone, after a CUDA word."""
     stands_alone = re.search(
-        r"""(?:^|[:(\['"=,)>-]|\d|error|code|with|failed|cuda)\s*$""", before, re.IGNORECASE
+        r"""(?:^|[:(\['"=,)>-]|\d|error|code|with|failed|cuda)\s*$""", before[-40:], re.IGNORECASE
     )
     if not stands_alone or re.match(r"\w|: \w| (?!at |in |on |from |when |while )[a-z]", after):
         return None

@@ -47,6 +47,7 @@ _MARGIN = r"\s*(?:-*> *\d+ |\d+ {2,}(?=\S)|> {3}|[+-](?![+-])|[\w./-]+\.\w{1,4}[
 _SOURCE = (
     f"{_MARGIN}(?:{_STATEMENT})",
     r"\s+\d+ \| {2,}\S| {2,}\d+ \| \S|\s+\|[ ~^|]*$",  # a compiler's excerpt
+    rf"\s*(?:-+> *)?\d+ {{4,}}{_STRING}$",  # a notebook's traceback
     r"@@ -\d+(?:,\d+)? \+\d|diff --git |(?:---|\+\+\+) [ab]/",
     r"[\s\u2502]*[\u251c\u2514]\u2500+ \w+(?:$|: <)|\s*\d+ -> [A-Z_]+$",  # the members of an enum
 )
@@ -57,13 +58,19 @@ _SOMEONES_TEXT = (
     r"|\b(?:text|answer|(?:search|look|grepp|check|scann|wait)ing (?:\w+ ){0,3}for))"
     rf"""['"]? ?[:=]? ?\[?(?:{_STRING}|["'].*)"""
 )
+_ADVICE = (
+    r"(?:[Ii]f|[Ww]hen|[Ss]hould) you (?:see|get|hit|face|encounter|experience|run into) .*"
+    r"|[Tt]o (?:avoid|prevent) (?:an? |the )?\W?(?=CUDA|cuda|GPU|RuntimeError).*"
+)
 _FRAME = r'\s*File ".*", line \d+'
 _STACK_FRAME = (
     r"\s*(?:=+ +(?:Host|Device) Frame:|frame #\d+: |@ +0x[0-9a-f]+ |#\d+ +0x[0-9a-f]+ in "
     r"|at [\w$.]+\([\w. :]+\)$)"
 )
 # vLLM and PyTorch log a traceback line by line.
-_LOGGER = r"^(?:(?:ERROR|WARNING|INFO) [\d:. -]+\[?|[IWE]\d{4} [\d:. ]+)[\w./]+:\d+\] "
+_LOGGER = (
+    r"^(?:(?:(?:ERROR|WARNING|INFO) [\d:. -]+\[?|[IWE]\d{4} [\d:. ]+)[\w./]+:\d+|\[\d+\.\d{3}s)\](?: |$)"
+)
 _LOOKS_LIKE_CODE = (
     rf"\s*(?:{_STATEMENT}|import \w|from [\w.]+ import |(?:try|else):$|[)\]}}{{]+[;,]?$|\w+ = \S)"
 )
@@ -83,6 +90,8 @@ def own_words(lines: Sequence[str], index: int) -> str:
     bare = without_logger(line)
     if re.match(_WHOLE_LINE, bare) or _is_in_a_listing(lines, index):
         return ""
+    if " you " in line or "o avoid " in line or "o prevent " in line:
+        line = re.sub(_ADVICE, "", line)
     if ".py::" in line:
         line = re.sub(_TEST_ID, "test", line)
     return re.sub(_SOMEONES_TEXT, "", line) if "'" in line or '"' in line else line

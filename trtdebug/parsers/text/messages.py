@@ -9,8 +9,11 @@ from typing import NamedTuple
 from trtdebug.catalog import codes, patterns
 from trtdebug.catalog.causes import Catalog, Spelling
 from trtdebug.catalog.entries import Message
+from trtdebug.catalog.findings import say
 from trtdebug.model import SUREST_FIRST, Event, Role, Suspect
 from trtdebug.parsers.text import error_codes, speakers, unrecognised
+
+_REMARKS = ("context", "success", "doubt", "progress", "stop")
 
 
 class Unfilled(str):
@@ -50,6 +53,10 @@ def _read(
         code_messages = [message for message in code_messages if message in plain]
     matches = sorted(_matches(line, catalog, spellings), key=lambda match: match.order)
     found = error_codes.find(line, code_messages) or error_codes.find_exit(line)
+    reasons = [match for match in matches if match.message.role == "stray"]
+    matches = [match for match in matches if match.message.role != "stray"]
+    if reasons and not found and all(match.message.role in _REMARKS for match in matches):
+        return _with_a_reason(line, reasons[0])
     harmless = [match for match in matches if match.message.role == "harmless"]
     if harmless:
         excuse = max(harmless, key=lambda match: patterns.specificity(match.pattern))
@@ -58,7 +65,7 @@ def _read(
             found = None
         if not matches and not found:
             return _event([excuse], None, line)
-    if all(match.message.role in ("context", "success", "doubt") for match in matches):
+    if all(match.message.role in _REMARKS for match in matches):
         unknown = None if found else unrecognised.read(line)
         is_a_doubt = any(match.message.role == "doubt" for match in matches)
         if found or (unknown and (unknown.role == "error" or is_a_doubt)):
@@ -66,6 +73,16 @@ def _read(
         if unknown and not matches:
             return unknown
     return _event(matches, found, line) if matches or found else None
+
+
+def _with_a_reason(line: str, reason: _Match) -> Event | None:
+    """Return the line as an error that is not the GPU's, unless a GPU library or a lesser level wrote it."""
+    event = unrecognised.read(line)
+    if event is None and not unrecognised.is_of_a_lesser_level(line):
+        event = Event("stray", say("incident.of-the-program"), identity=line)
+    if event is None or event.role != "stray":
+        return event
+    return event._replace(suspects=_suspects([reason], {}), fatal=event.fatal or reason.message.fatal)
 
 
 def _matches(line: str, catalog: Catalog, spellings: Sequence[Spelling]) -> list[_Match]:

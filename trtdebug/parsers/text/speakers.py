@@ -8,7 +8,7 @@ from trtdebug.model import Speaker
 
 DRIVER_PREFIX = r"\[\d\d:\d\d:\d\d\.\d+\]\[\d+\]\[CUDA\]\[[A-Z]\] "
 UPTIME = r"\[ *(\d+\.\d{6})\]"
-_KERNEL_MARKS = r"NVRM:|Xid \(|nvgpu:|oom-kill|oom_reaper|Kill(?:ed)? process \d|segfault at "
+_KERNEL_MARKS = r"NVRM:|Xid \(|nvgpu:|oom-kill(?! event)|oom_reaper|Kill(?:ed)? process \d|segfault at "
 _LONGEST_DRIVER_MESSAGE = 255
 
 

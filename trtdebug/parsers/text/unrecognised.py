@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 
+from trtdebug.catalog.findings import say
+from trtdebug.logs.passage import Passage
 from trtdebug.model import Code, Event
 from trtdebug.parsers.text import error_codes
+from trtdebug.parsers.text.mentions import without_logger
 
 TRIGGERS = (
     "error",
@@ -29,16 +32,17 @@ _FROM_TENSORRT = (
     r"|ERROR: \[TRT\]|Error Code:? \d+: |\(\d+\) - \w+ Error in |Parameter check failed|In function \w+:$"
     r"|\[ONNXRuntimeError\]"
 )
-_EXCEPTION = r"\s*(?:[a-z_][\w.]*\.)?(?:[A-Z]\w*)?(?:Error|Exception)(?:: |$)"
+_EXCEPTION = r"\s*(?:[a-z_][\w.]*\.)?(?:[A-Z]\w*)?(?:Error|Exception)(?:: |:?$)"
+# Each choice starts with a letter, which makes the search many times as fast.
 _ENDS_THE_PROCESS = (
-    r"(?:^|\s)F\d{4} \d\d:|(?:^|: )F \S+:\d+\] |Check failed: |\bAssertion .{1,400}['`] failed|^\s*what\(\): "
-    r"|Fatal Python error|panicked at|^Exception in thread \""
+    r"F(?<!\SF)\d{4} \d\d:|F(?:(?<=^F)|(?<=: F)) \S+:\d+\] |Check failed: |Assertion .{1,400}['`] failed"
+    r"|Fatal Python error|panicked at|Exception in thread \"(?<=^.{21})"
 )
 _ERROR_LEVEL = (
     r"^\W{0,3}(?:ERROR|FATAL|Error|error|Fatal error)\b[^\w\s]{0,3}[:\]]|\[(?:E|F|ERROR|FATAL|error|fatal)\]"
     r"|\[[\d:. -]+ERROR\]|(?:^|\s)E\d{4} \d\d:|(?:^|: )E \S+:\d+\] |\[E:"
-    r"|[\d\]] (?:- )?(?:ERROR|FATAL|CRITICAL)\b"
-    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?: |^(?:ERROR|FATAL)[ /]|\bERROR/\w|[Aa]ssertion failed"
+    r"|[\d\]] (?:[-|] )?(?:ERROR|FATAL|CRITICAL)\b| - (?:ERROR|CRITICAL) - |\blevel=(?:ERROR|error)\b"
+    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?: |^(?:ERROR|FATAL|CMake Error)[ /:]|\bERROR/\w|[Aa]ssertion failed"
     r"|(?:^|: )(?:Invalid argument|Internal|Not found|Unavailable|[A-Z_]*(?:ARGUMENT|INTERNAL|UNAVAILABLE)): "
 )
 _GPU_FAILURE = (
@@ -47,32 +51,81 @@ _GPU_FAILURE = (
     r"|\bcu(?:da|dnn|blas)?[A-Z]\w+(?:\([^()]{0,80}\))? failed\b|cudaError[A-Z]\w+|CUDA_ERROR_[A-Z]"
     r"|\b(?:CU(?:FFT|SPARSE|SOLVER|RAND|TENSOR)|NVRTC|NPP)_\w*(?:ERROR|FAIL|INVALID)"
 )
+_GPU_LIBRARIES = ("cu", "nccl", "nvrtc", "gpu", "npp_")
 _PLAIN_COMPLAINT = r"\W{0,3}(?:Failed to|Unable to|Could not|Couldn't|Cannot|Can't) "
 _FROM_THE_DRIVER = (
     r"(?:NVRM|nvgpu|nvidia-uvm|nvidia-modeset): .{0,200}(?:\[ERR\]|ERROR|[Ee]rror|failed|[Tt]imed out)"
 )
-_SUCCESS = r"(?i)(?:error|failure)\w*[:= ]+(?:no error|success|cudaSuccess|none\b|0(?![\dx.])(?! vs))"
+_SUCCESS = (
+    r"(?i)(?:error|failure)\w*[:= ]+(?:no error|success|cudaSuccess|none\b|0(?![\dx.])(?! vs))"
+    r"|\b0 errors?\b(?!:)"
+)
 _LESSER_LEVEL = (
     r"\[(?:[IVWD]|INFO|WARNING|VERBOSE|DEBUG|info|debug|warning)\]|\b(?:INFO|DEBUG|VERBOSE)\b"
-    r"|: [IW] \S+:\d+\] "
+    r"|: [IW] \S+:\d+\] |^WARNING \d"
+)
+_LEVEL = (
+    r"\b(?:(WARN(?:ING)?)|ERROR|FATAL|CRITICAL)\b|\[(?:(W|warning)|E|F|error)\]"
+    r"|\w(?:(Warning)|Error): |^(?:(W)|E|F)\d{4} "
+)
+_LINES_TO_TRY_AGAIN = 4
+_NEARLY_THE_LONGEST_PIECE = 3500
+_TRIES_AGAIN = (
+    r"(?:retrying|falling back|will (?:retry|fall back)|trying again"
+    r"|skipping (?:this |the )?(?:batch|tactic))"
 )
 
 
 def read(line: str) -> Event | None:
     """Return an event if `line` reports an error."""
     if is_from_tensorrt(line):
-        return Event("error", "TensorRT reported an error", codes=tensorrt_code(line), identity=line)
+        return Event("error", say("incident.of-tensorrt"), codes=tensorrt_code(line), identity=line)
     fatal = ends_the_process(line)
-    if not fatal and (re.search(_LESSER_LEVEL, line[:120]) or re.search(_SUCCESS, line)):
+    if not fatal and is_of_a_lesser_level(line):
         return None
+    if (bare := without_logger(line)) != line and not fatal and re.match(r"\s|$|Traceback ", bare):
+        return None  # one of the many lines of a logged traceback
+    event = _by_its_words(line, fatal)
+    return None if event and not fatal and re.search(_SUCCESS, line) else event
+
+
+def _by_its_words(line: str, fatal: bool) -> Event | None:
     if re.search(_FROM_THE_DRIVER, line):
-        return Event("consequence", "the GPU driver reported an error", identity=line)
-    if re.search(_GPU_FAILURE, line):
-        return Event("error", "a GPU library reported an error", fatal=fatal, identity=line)
+        return Event("consequence", say("incident.of-the-driver"), identity=line)
+    if any(map(line.lower().__contains__, _GPU_LIBRARIES)) and re.search(_GPU_FAILURE, line):
+        return Event("error", say("incident.of-a-gpu-library"), fatal=fatal, identity=line)
     complains = re.match(_PLAIN_COMPLAINT, line) and error_codes.mentions_gpu(line)
     if fatal or complains or re.search(_ERROR_LEVEL, line[:400]):
-        return Event("stray", "the program reported an error", fatal=fatal, identity=line)
+        return Event("stray", say("incident.of-the-program"), fatal=fatal, identity=line)
     return None
+
+
+def is_of_a_lesser_level(line: str) -> bool:
+    return bool(re.search(_LESSER_LEVEL, line[:120]))
+
+
+def is_only_a_warning(event: Event, passage: Passage, index: int) -> bool:
+    """Tell whether the line's writer means to go on. NCCL has no higher level than WARN."""
+    said = "\n".join(passage.lines[index : index + (1 if event.fatal else _LINES_TO_TRY_AGAIN)])
+    while (
+        index and passage.numbers[index - 1] == passage.numbers[index] and _is_cut(passage.lines[index - 1])
+    ):
+        index -= 1
+    head = passage.lines[index][:300]
+    if is_exception(head) or "NCCL WARN" in head:
+        return False
+    level = re.search(_LEVEL, head)
+    return bool((level and level.lastindex) or is_a_banner(head) or re.search(_TRIES_AGAIN, said.lower()))
+
+
+def is_a_banner(line: str) -> bool:
+    """NVIDIA's containers greet with an ERROR about the driver, and then start the program all the same."""
+    return "This container was built for" in line
+
+
+def _is_cut(line: str) -> bool:
+    """A very long line comes in pieces, and only the first has its level."""
+    return len(line) > _NEARLY_THE_LONGEST_PIECE
 
 
 def is_from_tensorrt(line: str) -> bool:
@@ -82,11 +135,14 @@ def is_from_tensorrt(line: str) -> bool:
 
 def ends_the_process(line: str) -> bool:
     """Tell whether `line` is an uncaught exception or a failed check."""
-    return is_exception(line) or bool(re.search(_ENDS_THE_PROCESS, line))
+    return (
+        is_exception(line) or line.lstrip().startswith("what(): ") or bool(re.search(_ENDS_THE_PROCESS, line))
+    )
 
 
 def is_exception(line: str) -> bool:
     """Tell whether `line` is the last of a Python traceback."""
+    line = without_logger(line) if line.startswith("E") else line
     return bool(re.match(_EXCEPTION, line)) and not line.lstrip().startswith("Error")
 
 

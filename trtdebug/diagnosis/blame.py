@@ -1,0 +1,76 @@
+"""Whether a failure is the GPU's at all, which decides the causes that it can have."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from trtdebug import cause_ids
+from trtdebug.catalog.causes import Catalog
+from trtdebug.catalog.findings import say
+from trtdebug.diagnosis import ranking
+from trtdebug.diagnosis.circumstances import Circumstances
+from trtdebug.diagnosis.runs.chains import Chain, Run, is_not_the_gpus
+from trtdebug.model import Event, Suspect
+from trtdebug.parsers.text.error_codes import mentions_gpu
+
+_FOLDERS = r"[^\s/]{0,200}/"
+
+
+def candidates(chain: Chain, circumstances: Circumstances, catalog: Catalog) -> list[ranking.Candidate]:
+    """Return the causes to show, best first."""
+
+    def rank(events: list[Event], run: Run = chain.run) -> list[ranking.Candidate]:
+        return ranking.rank(Chain(run, events, chain.linked), circumstances, catalog)
+
+    root, no_hints = chain.root, replace(chain.run, events=[])
+    if is_not_the_gpus(root):  # neither the run's warnings nor what followed can make it the GPU's
+        return rank([root], no_hints)[:1]
+    if root.role == "stray" and root.fatal:  # guesses about what came of an exception are beside the point
+        ranked = rank([root, *filter(_is_a_witness, chain.events)])
+    else:
+        ranked = rank(chain.events)
+    if is_a_host_crash(root, circumstances):
+        return [each for each in ranked if _may_crash_the_host(each, circumstances)]
+    if not _shows_no_gpu(chain, circumstances) or any(each.confidence != "possible" for each in ranked):
+        return ranked
+    guess = Suspect(cause_ids.NOT_GPU, "possible", say("incident.no-gpu-in-it"))
+    guessed = rank([root._replace(suspects=(guess,))], no_hints)
+    not_ours = [each for each in guessed if each.cause.id == cause_ids.NOT_GPU]
+    if root.role == "error":
+        return [*not_ours, *ranked]
+    return [*ranked, *not_ours] if any(each.from_the_log for each in ranked) else not_ours
+
+
+def _is_a_witness(event: Event) -> bool:
+    """The runner sees how the program ended, by the kernel's out-of-memory killer for one."""
+    return event.speaker == "runner" and bool(event.suspects)
+
+
+def _shows_no_gpu(chain: Chain, circumstances: Circumstances) -> bool:
+    """Tell whether the program gave a reason, and nothing in it or after it speaks of a GPU's work."""
+    root = chain.root
+    # Some of Python's own errors, such as a refused reshape, are known to us only from programs of the GPU.
+    is_plain_python = root.begins and not root.codes and not circumstances.has("gpu-library")
+    if not (root.role == "stray" or (root.role == "error" and is_plain_python)):
+        return False
+    if circumstances.has("gpu-work") or circumstances.has("bare-failure"):
+        return False
+    return not any(
+        mentions_gpu(re.sub(_FOLDERS, "", event.text))
+        for event in chain.events
+        if event.role != "consequence"
+    )
+
+
+def is_a_host_crash(root: Event, circumstances: Circumstances) -> bool:
+    is_a_signal = any(
+        code.family in ("signal", "windows") and code.symbol != "SIGKILL" for code in root.codes
+    )
+    return is_a_signal or (root.role == "consequence" and circumstances.has("host-crash"))
+
+
+def _may_crash_the_host(candidate: ranking.Candidate, circumstances: Circumstances) -> bool:
+    """A cause about device memory needs some sign that the GPU's libraries had a part in the crash."""
+    is_about_memory = candidate.cause.group == "Memory access"
+    return not is_about_memory or bool(candidate.from_the_log) or circumstances.has("gpu-library")

@@ -1,0 +1,79 @@
+"""How a run went between its errors: where it was at work, and where it ends."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+
+from trtdebug.diagnosis.runs.chains import Run
+from trtdebug.model import Event, Glimpses
+from trtdebug.observations import Ended
+
+_LINES_OF_WORK = 3  # a progress bar is drawn once more as its program dies
+_LONGEST_LINE = 240
+_A_WORD_OF_WORK = r"step|epoch|iter|batch|frame|episode|loss|/s|/it|fps|20\d"  # a far quicker search
+_WORK = (
+    r"\b(?:steps?|epoch|iter(?:ation)?|batch|frame|episode)['\"]?[ :=\[]+\d|\bloss['\"]?[ :=]+\d"
+    r"|\d ?(?:it/s|s/it|s/step|fps\b|tok(?:en)?s?/s)|token/s|http/[\d.]+\" 20\d|\| 200 \|"
+)
+# A stack, an error, source code, or the summary that Weights & Biases prints after a crash too.
+_NOT_WORK = r"error|fail|^wandb:|^=====|^\s*(?:frame \d|file )|0x|\w=\w+[,)]"
+
+
+class Course:
+    """What one run shows of itself, from its events and the lines that the reader kept around them."""
+
+    def __init__(self, run: Run, glimpses: Glimpses, lines_in_the_log: int) -> None:
+        self._run = run
+        self._glimpses = glimpses
+        self.last_line = (run.next_begins or lines_in_the_log + 1) - 1
+        ends = (event.seen for event in run.events if isinstance(event.seen, Ended))
+        self.exited_with_0 = any(end.status == 0 and end.ended_by == "exit" for end in ends)
+        self._milestones = self._lines_with("progress")
+        self._successes = self._lines_with("success")
+        self._deaths = sorted(line for event in run.events if event.fatal for line in lines_of(event))
+        self._stops = self._lines_with("stop")
+
+    def worked(self, after: int, before: int | None = None) -> bool:
+        """Tell whether the program did its work between two lines, or from the first to the run's end."""
+        before = self.last_line + 1 if before is None else before
+        if before - after <= 1:
+            return False
+        if _count(self._milestones, after, before):
+            return True
+        return before - after > _LINES_OF_WORK and _count(self._work, after, before) >= _LINES_OF_WORK
+
+    def succeeded(self, after: int) -> bool:
+        return self.exited_with_0 or bool(self._successes and self._successes[-1] >= after)
+
+    def failed(self, after: int) -> bool:
+        return bool(self._deaths) and self._deaths[-1] > after
+
+    def was_told_to_stop(self, after: int, before: int) -> bool:
+        return bool(_count(self._stops, after, before))
+
+    @cached_property
+    def _work(self) -> list[int]:
+        numbers, lines = self._glimpses.numbers, self._glimpses.lines
+        own = range(bisect_left(numbers, self._run.first_line), bisect_right(numbers, self.last_line))
+        return [numbers[place] for place in own if _shows_work(lines[place])]
+
+    def _lines_with(self, role: str) -> list[int]:
+        return sorted(line for event in self._run.with_role(role) for line in lines_of(event))
+
+
+def lines_of(event: Event) -> list[int]:
+    """Return the lines of the event's first and last sightings."""
+    return [line for line in (event.line, event.last_line) if line]
+
+
+def _shows_work(line: str) -> bool:
+    line = line[:_LONGEST_LINE].lower()
+    return bool(
+        re.search(_A_WORD_OF_WORK, line) and re.search(_WORK, line) and not re.search(_NOT_WORK, line)
+    )
+
+
+def _count(lines: list[int], after: int, before: int) -> int:
+    return bisect_left(lines, before) - bisect_right(lines, after)

@@ -1,0 +1,242 @@
+"""Errors to chains. Two are linked only where the log supports it; docs/architecture.md has the list."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from trtdebug import cause_ids
+from trtdebug.diagnosis.runs.chains import (
+    FAILURES,
+    Chain,
+    Run,
+    has_a_fallback,
+    is_not_the_gpus,
+    is_sticky,
+    names_its_cause,
+    suspected,
+)
+from trtdebug.diagnosis.runs.course import Course, lines_of
+from trtdebug.diagnosis.runs.origin import origin, seconds_between
+from trtdebug.model import Event
+from trtdebug.observations import BadAccess, GpuException, Hazard
+from trtdebug.parsers.text.error_codes import mentions_gpu
+
+_CASCADE_LINES = 12  # errors this close are one cascade, whatever each says
+_AFTERMATH_LINES = 200  # how long after an error a vaguer one may still come from it
+_QUOTED_CHARACTERS = 40
+_LAST_WORDS = 3  # lines
+_OPEN_CHAINS = 4
+_EVENTS_COMPARED = 20  # at each end of a long chain
+_ONE_KERNEL_REPORT_SECONDS = 60
+_AFTER_A_DEATH = (cause_ids.TEARDOWN_ORDER, cause_ids.COLLECTIVE_TIMEOUT)
+_UNKNOWN = ("stray", "doubt")
+_ABOUT_A_VALUE = r"(?:Value|Index|Key|Type|Attribute)Error"  # not how a parent reports a failed child
+_ABORTS = r"(?i)abort|terminate called"
+_CLEANS_UP = r"(?i)~\w|free|dealloc|destroy"
+_NAMES_AN_EXCEPTION = r"\w(?:Error|Exception): \S"
+
+
+def chains(run: Run, course: Course) -> Iterator[Chain]:
+    """Yield the run's failures, each traced back to its first error, and then its warnings."""
+    failures = [each for each in run.events if each.role in FAILURES or _is_a_failed_step(each, course)]
+    failures = [event for event in failures if not event.quoted] or failures
+    groups: list[list[Event]] = []
+    for event in failures:
+        recent = reversed(groups[-_OPEN_CHAINS:]) if event.line else ()
+        if group := next((group for group in recent if _follows(event, group, course)), None):
+            group.append(event)
+        else:
+            groups.append([event])
+    for group in groups:
+        if all(each.role == "doubt" and not _is_the_last_word(each, course) for each in group):
+            continue  # the script went on
+        group = [each._replace(role="stray") if each.role == "doubt" else each for each in group]
+        root = _root(group)
+        later = (_as_a_follower(event) for event in group if event is not root and _bears_on(event, root))
+        yield Chain(run, [root, *later])
+    by_cause: dict[str, list[Event]] = {}
+    for warning in run.with_role("warning"):
+        cause = warning.suspects[0].cause if warning.suspects else warning.summary
+        by_cause.setdefault(cause, []).append(warning)
+    for warnings in by_cause.values():
+        yield Chain(run, sorted(warnings, key=lambda warning: not warning.leads))
+
+
+def _is_a_failed_step(event: Event, course: Course) -> bool:
+    return event.role == "doubt" and bool(event.text) and not event.seen and not course.exited_with_0
+
+
+def _is_the_last_word(event: Event, course: Course) -> bool:
+    return course.last_line - max(lines_of(event), default=0) < _LAST_WORDS
+
+
+def _follows(event: Event, group: list[Event], course: Course) -> bool:
+    if (event.speaker == "kernel") != (group[0].speaker == "kernel"):
+        return False
+    if event.speaker == "kernel":
+        return _same_kernel_report(event, group)
+    if len(group) > 2 * _EVENTS_COMPARED:
+        group = group[:_EVENTS_COMPARED] + group[-_EVENTS_COMPARED:]
+    errors = [each for each in group if each.role == "error"]
+    poisoned, died = any(map(is_sticky, errors)), any(map(_is_a_death, group))
+    start = event.begins or event.line or 0
+    last = _last_line_before(event, group)
+    if course.worked(last, start):
+        return poisoned and not died  # after a death, work is a new process's
+    if _is_another_run(event, group, start - last):
+        return False
+    if poisoned or (died and _comes_after_a_death(event)):
+        return True
+    # A line that only says ERROR does not bring a later error any nearer.
+    telling = [each for each in group if each.role not in _UNKNOWN or _gives_a_reason(each)]
+    gap = start - _last_line_before(event, telling or group)
+    if any(_floods_around(event, each) for each in errors):
+        gap = 0
+    if event.role == "stray":
+        return _stray_follows(event, group, gap, died)
+    if event.role == "doubt":
+        return gap <= (_AFTERMATH_LINES if telling else _CASCADE_LINES)
+    if event.role == "consequence" and (event.suspects or re.search(_ABORTS, event.text)) and event.fatal:
+        return gap <= (_AFTERMATH_LINES if telling else _CASCADE_LINES)
+    if event.role == "consequence":  # a closing summary
+        return gap <= _AFTERMATH_LINES or any(each.handling != "warned" for each in errors)
+    if any(not set(suspected(event)).isdisjoint(suspected(earlier)) for earlier in errors):
+        return True
+    if all(each.handling == "warned" for each in group) and event.fatal and not mentions_gpu(event.text):
+        return False
+    is_vaguer = not names_its_cause(event) and (not suspected(event) or any(map(suspected, errors)))
+    return gap <= (_AFTERMATH_LINES if is_vaguer or not errors else _CASCADE_LINES)
+
+
+def _stray_follows(event: Event, group: list[Event], gap: int, died: bool) -> bool:
+    """An error that gives a reason of its own needs a closer link than one that gives none."""
+    is_explained = is_not_the_gpus(event) and not (died and _lacks_a_file(event))
+    if event.fatal and not died and not mentions_gpu(event.text):
+        only_warned = all(each.handling == "warned" for each in group)
+        if only_warned or (is_explained and all(has_a_fallback(each) and not each.fatal for each in group)):
+            return False
+    follows_any = any(each.role not in _UNKNOWN for each in group) or died
+    is_vaguer = not event.fatal or (follows_any and not is_explained)
+    reach = _AFTERMATH_LINES if is_vaguer and follows_any else _CASCADE_LINES
+    return gap <= reach or _is_quoted_in(event, group)
+
+
+def _is_quoted_in(event: Event, group: list[Event]) -> bool:
+    """Each layer of a program repeats an error behind words of its own."""
+    return any(
+        one.text[-_QUOTED_CHARACTERS:] in other.text
+        for each in group
+        for one, other in ((event, each), (each, event))
+        if one.text
+    )
+
+
+def _last_line_before(event: Event, group: list[Event]) -> int:
+    return max((line for each in group for line in lines_of(each) if line <= (event.line or 0)), default=0)
+
+
+def _floods_around(event: Event, error: Event) -> bool:
+    """Only the ends of a flood have line numbers, but what stands inside it is next to one of its lines."""
+    first, last = error.line or 0, error.last_line or 0
+    return first < (event.line or 0) < last <= first + error.repeats * 2 * _CASCADE_LINES
+
+
+def _is_a_death(event: Event) -> bool:
+    return event.fatal and event.handling not in ("warned", "caught")
+
+
+def _is_another_run(event: Event, group: list[Event], gap: int) -> bool:
+    """An uncaught exception ends its process. A second one, with a reason of its own, is another's."""
+    earlier = [each for each in group if each.handling == "uncaught"]
+    if event.handling != "uncaught" or not earlier:
+        return False
+    is_plain = re.match(_ABOUT_A_VALUE, event.text) and all(each.role != "error" for each in group)
+    if not (names_its_cause(event) or is_plain):
+        return False
+    if _comes_after_a_death(event) or "rank" in origin(event):
+        return False
+    if event.role == "stray":
+        return not _is_quoted_in(event, group) and not _lacks_a_file(event)
+    shares_a_cause = any(set(suspected(event)) & set(suspected(each)) for each in group)
+    return not shares_a_cause and (gap > _CASCADE_LINES or all(each.role == "stray" for each in earlier))
+
+
+def _lacks_a_file(event: Event) -> bool:
+    """The next step of a script looks for what the step that died did not write."""
+    return "FileNotFoundError" in event.text
+
+
+def _comes_after_a_death(event: Event) -> bool:
+    """A dying process frees what it holds, and its peers wait for it in vain."""
+    if is_sticky(event) or event.role in _UNKNOWN:
+        return False
+    return (
+        event.role == "consequence"
+        or any(cause in _AFTER_A_DEATH for cause in suspected(event)[:1])
+        or any(code.family == "signal" and code.symbol != "SIGKILL" for code in event.codes)
+        or bool(re.search(_CLEANS_UP, event.details.get("call", "")))
+    )
+
+
+def _same_kernel_report(event: Event, group: list[Event]) -> bool:
+    apart = seconds_between(event, group[-1])
+    is_the_same = bool(event.codes) and event.codes == group[-1].codes
+    return apart is None or apart <= _ONE_KERNEL_REPORT_SECONDS or is_the_same
+
+
+def _root(group: list[Event]) -> Event:
+    """Return the first line that gives a reason. The GPU's beats any other, unless it only came of that."""
+    errors = [event for event in group if event.role == "error"]
+    reason = next((each for each in group if _gives_a_reason(each)), None)
+    if reason and reason.fatal and _precedes(reason, errors) and _all_came_of(reason, errors):
+        return reason
+    if errors:
+        # The driver's bare code says less than the program's own report of it.
+        error = next((each for each in errors if each.suspects or each.speaker != "driver"), errors[0])
+        # The program only notices a bad access; a checker that saw it happen says where and how.
+        witnesses = filter(_is_witness, errors)
+        return error if names_its_cause(error) or not is_sticky(error) else next(witnesses, error)
+    ending = next((event for event in group if event.role == "consequence"), None)
+    if (
+        ending
+        and ending.suspects
+        and not (reason and is_not_the_gpus(reason) and _precedes(reason, [ending]))
+    ):
+        return ending
+    # A closing summary says less than any error before it.
+    return reason or next((event for event in group if event.handling != "warned"), group[0])
+
+
+def _precedes(event: Event, others: list[Event]) -> bool:
+    return bool(others) and (event.line or 0) < (others[0].line or 0)
+
+
+def _all_came_of(reason: Event, errors: list[Event]) -> bool:
+    lost_a_peer = is_not_the_gpus(reason) and _is_a_death(reason)
+    return all(
+        _comes_after_a_death(error) or (lost_a_peer and cause_ids.NCCL_TRANSPORT in suspected(error))
+        for error in errors
+    )
+
+
+def _gives_a_reason(event: Event) -> bool:
+    if event.role != "stray" or event.handling == "warned":
+        return False
+    return event.fatal or bool(event.suspects or re.search(_NAMES_AN_EXCEPTION, event.text))
+
+
+def _is_witness(event: Event) -> bool:
+    return event.speaker == "guard" or isinstance(event.seen, BadAccess | Hazard | GpuException)
+
+
+def _bears_on(event: Event, root: Event) -> bool:
+    """An error with no sign of a GPU is part of the fault only if it comes after it, and ends the run."""
+    if event.role != "stray":
+        return True
+    after = (event.line or 0) - (root.line or 0)
+    return after > 0 and (event.fatal or after <= _CASCADE_LINES or root.role == "stray")
+
+
+def _as_a_follower(event: Event) -> Event:
+    return event._replace(suspects=()) if is_not_the_gpus(event) else event

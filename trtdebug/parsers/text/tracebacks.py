@@ -1,0 +1,54 @@
+"""The Python traceback that an exception's line ends: where it begins, and whether anything caught it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from trtdebug.logs.passage import LINES_AFTER
+from trtdebug.model import Handling
+from trtdebug.parsers.text.mentions import without_logger
+from trtdebug.parsers.text.unrecognised import is_exception
+
+LONGEST = 400  # lines
+_HEADER = "Traceback (most recent call last)"
+_FRAME = r'\s*File "[^"]*", line \d+'
+_OF_THE_MAIN_THREAD = r".*in (?:<module>|_run_module_as_main)\s*$"
+_OF_A_WORKER = r"Exception in thread |Process [\w:-]+-[\d:]+|in _bootstrap|exception was never retrieved"
+_RAISED_ANEW = r"During handling of the above exception|The above exception was the direct cause"
+_LOGGED_AS_TROUBLE = r"\b(?:ERROR|WARNING)\b"
+_OTHER_LINES = 8  # of other processes, or of a long statement, between two frames
+
+
+def header_above(lines: Sequence[str], index: int) -> int | None:
+    """Return the index of the traceback's first line, if `lines` hold it."""
+    others = 0
+    for above in reversed(range(max(index - LONGEST, 0), index)):
+        if _HEADER in lines[above]:
+            return above
+        bare = without_logger(lines[above])
+        if is_exception(bare) and not bare.startswith(" "):
+            return None
+        others = 0 if re.match(r"\s*File |Cell In|-+> ", bare) else others + (bare[:1] not in " \t")
+        if others > _OTHER_LINES:
+            return None
+    return None
+
+
+def handling(lines: Sequence[str], header: int, index: int) -> Handling:
+    """An exception that nothing caught has a traceback that starts at a module, and no logger prints it."""
+    later = "\n".join(lines[index + 1 : index + LINES_AFTER]).partition(_HEADER)[0]
+    if re.search(_RAISED_ANEW, later):
+        return "caught"
+    above = [line for line in lines[max(header - 3, 0) : header] if line]
+    if above and re.search(_RAISED_ANEW, above[-1]):
+        above = []
+    if above and above[-1].startswith("Exception ignored "):  # in a destructor, or at exit
+        return "warned"
+    first_frame = next((line for line in lines[header:index] if re.search(_FRAME, line)), "")
+    if re.search(_OF_A_WORKER, "\n".join(above[-2:])) or re.search(_OF_A_WORKER, first_frame):
+        return "ended-a-worker"
+    if re.search(_LOGGED_AS_TROUBLE, "".join((*above[-1:], lines[header]))):
+        return "caught" if not re.match(_OF_THE_MAIN_THREAD, first_frame) else "unknown"
+    # A notebook's frames look different, and it prints only what ended a cell.
+    return "uncaught" if not first_frame or re.match(_OF_THE_MAIN_THREAD, first_frame) else "caught"
