@@ -5,7 +5,7 @@ import pytest
 import trtdebug
 from trtdebug.logs import scan
 from trtdebug.observations import Ended, Started
-from trtdebug.records import line_of
+from trtdebug.records import encode
 
 NO_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.00 GiB."
 ILLEGAL = "RuntimeError: CUDA error: an illegal memory access was encountered"
@@ -327,5 +327,5 @@ def test_a_large_log_gives_the_answer_of_reading_every_line(monkeypatch, top, pa
 def test_the_oom_killer_explains_the_exception_of_a_process_that_lost_its_worker():
     launcher = "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:\n"
     ended = Ended(status=1, oom_kills=1, peak_host=9 * 2**30, host_limit=10 * 2**30)
-    log = f"{line_of(Started(('./fit',)))}\n{traceback('EOFError')}{launcher}{line_of(ended)}\n"
+    log = encode(Started(("./fit",))).decode() + traceback("EOFError") + launcher + encode(ended).decode()
     assert found(log) == [("EOFError", "host-out-of-memory")]
