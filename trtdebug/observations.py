@@ -259,6 +259,13 @@ class KernelFault(NamedTuple):
     stack: tuple[Frame, ...] = ()  # of the call that noticed
 
 
+class OutOfMemory(NamedTuple):
+    """The GPU had no room for a buffer. Only logs of version 2 have this."""
+
+    size: int
+    stack: tuple[Frame, ...] = ()
+
+
 class Gap(NamedTuple):
     """Something that the guard left unchecked, or that works otherwise under it."""
 
@@ -383,7 +390,7 @@ class FreeMemory(NamedTuple):
 
 # What the guard can find wrong with a program.
 Fault = Union[
-    Overrun, BadPointer, Overlap, BadShape, BadCaller, BadValues, DamagedCanary, KernelFault,
+    Overrun, BadPointer, Overlap, BadShape, BadCaller, BadValues, DamagedCanary, KernelFault, OutOfMemory,
 ]  # fmt: skip
 Observation = Union[
     Started, Machine, Hooked, Exited, Remark, Sources, Ended, Fault, Gap, Tally,

@@ -200,7 +200,7 @@ def test_a_copy_and_a_canary_agree_on_what_is_a_batch(times, is_a_batch):
             "null pointer that it was",
         ),
         (illegal(4096, kernel(LIVE)), "error", "bad-pointer likely", "small offset"),
-        (illegal(GPU + 4096, kernel(LIVE)), "error", "kernel-out-of-bounds possible", "just past the end"),
+        (illegal(GPU + 4096, kernel(LIVE)), "error", "kernel-out-of-bounds possible", "read past the end"),
         (
             illegal(GPU + 4096, kernel(LIVE, layer="conv1")),
             "error",

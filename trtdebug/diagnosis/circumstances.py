@@ -24,6 +24,7 @@ from trtdebug.diagnosis.rules.kernels import is_library_kernel
 from trtdebug.diagnosis.runs.chains import Chain
 from trtdebug.diagnosis.runs.origin import origin
 from trtdebug.model import Event
+from trtdebug.observations import Frame
 from trtdebug.parsers.records import is_a_record
 
 _MOST_EVENTS_SEEN = 12
@@ -105,9 +106,19 @@ class Circumstances:
 
     def has(self, sign: str) -> bool:
         """Tell whether a sign is present."""
+        if sign == "python" and any(frame.library for frame in self._guarded_calls):
+            return False
         if sign not in self._signs:
             self._signs[sign] = self._derived(sign) or self._runs(sign) or self._is_implied(sign)
         return self._signs[sign]
+
+    @cached_property
+    def _guarded_calls(self) -> tuple[Frame, ...]:
+        """The guard knows the language of the code at fault, where a log's wording only hints at it."""
+        seen = self._chain.root.seen
+        return tuple(
+            frame for each in (seen, *getattr(seen, "work", ())) for frame in getattr(each, "stack", ())
+        )
 
     def _is_implied(self, sign: str) -> bool:
         return any(sign in each.implies for each in self.applications)

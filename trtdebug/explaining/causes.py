@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from trtdebug.catalog import applications, patterns, store
 from trtdebug.catalog.causes import Catalog, Cause
 from trtdebug.catalog.entries import Fix
+from trtdebug.catalog.findings import say
 from trtdebug.explaining.model import Advice, Entry, Lead, Section
 from trtdebug.model import Confidence
 
@@ -46,7 +47,7 @@ def application_entry(name: str) -> Entry:
     sections = [Section("settings", list(_advice(found.settings.values())))]
     for cause in dict.fromkeys(fix.causes[0] for fix in found.fixes):
         sections.append(Section(cause, list(_advice(fix for fix in found.fixes if fix.causes[0] == cause))))
-    title = f"what to change in {found.name}"
+    title = say("explain.application", name=found.name)
     return Entry("topic", name, name, title, sections=sections, sources=list(found.sources))
 
 
@@ -133,5 +134,5 @@ def _when(fix: Fix) -> str:
     parts = [name for name in names if not versions.get(name)]
     parts += [f"{name} {span}" for name, span in versions.items() if span]
     if phrases := [f'"{phrase.strip()}"' for phrase in (fix.line or fix.near)[:_PHRASES_SHOWN]]:
-        parts.append(f"the log says {' or '.join(phrases)}")
+        parts.append(say("explain.log-says", phrases=" or ".join(phrases)))
     return ", ".join(parts)

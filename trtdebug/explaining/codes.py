@@ -6,6 +6,7 @@ from trtdebug import scenarios
 from trtdebug.catalog import codes
 from trtdebug.catalog.causes import Catalog
 from trtdebug.catalog.codes import RENUMBERED_IN, SIGNAL_EXIT_BASE, CodeEntry
+from trtdebug.catalog.findings import say
 from trtdebug.diagnosis import numbering
 from trtdebug.explaining import causes
 from trtdebug.explaining.model import Entry
@@ -65,9 +66,9 @@ def _numbers(code: CodeEntry) -> str:
     """Give the other numbers that the code goes by."""
     number, old = code.number, code.old_number
     if number and code.family == "signal":
-        return f"exit status {SIGNAL_EXIT_BASE + number} in a shell, {-number} in Python"
+        return say("explain.as-exit-status", shell=SIGNAL_EXIT_BASE + number, python=-number)
     if number and code.family == "windows":
-        return f"{number} or {number - WINDOWS_STATUSES} in decimal"
+        return say("explain.in-decimal", unsigned=number, signed=number - WINDOWS_STATUSES)
     if old is None or old == number:
         return ""
     release = RENUMBERED_IN[code.family]

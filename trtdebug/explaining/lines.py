@@ -8,6 +8,7 @@ from dataclasses import replace
 from trtdebug.catalog import codes, patterns
 from trtdebug.catalog.causes import Catalog
 from trtdebug.catalog.entries import Message
+from trtdebug.catalog.findings import say
 from trtdebug.diagnosis import engine
 from trtdebug.explaining import causes
 from trtdebug.explaining.codes import code_entry
@@ -69,7 +70,7 @@ def explain_fragment(query: str, catalog: Catalog) -> Explanation | None:
         entries = [_message_entry(message, catalog) for message in reversed(kinds.values())]
     if not 0 < len(entries) <= _MOST_MATCHES:
         return None
-    several = f"These words are in {len(entries)} messages. The whole line would decide."
+    several = say("explain.several-messages", count=len(entries))
     return Explanation(query, entries, several if entries[1:] else "")
 
 
@@ -119,16 +120,11 @@ def _message_entry(message: Message, catalog: Catalog) -> Entry:
         "message",
         title,
         title,
-        patterns.fill(message.summary, {}) or "stock wording, which says nothing about this run",
+        patterns.fill(message.summary, {}) or say("explain.stock-wording"),
         about=_about(message.role),
         causes=causes.leads(ids, catalog, wording=" ".join(message.match), likely=likely),
     )
 
 
 def _about(role: str) -> str:
-    look = "`trtdebug diagnose` on the whole log finds"
-    return {
-        "harmless": f"If the run failed, the reason is in another line: {look} it.",
-        "hint": f"It matters only if the run then failed: {look} out.",
-        "consequence": f"This line usually follows an earlier error: {look} that one.",
-    }.get(role, "")
+    return say(f"explain.{role}") if role in ("harmless", "hint", "consequence") else ""

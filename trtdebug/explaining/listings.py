@@ -7,6 +7,7 @@ from itertools import groupby
 from trtdebug.catalog import applications, codes, store
 from trtdebug.catalog.causes import Catalog, Cause
 from trtdebug.catalog.codes import RENUMBERED_IN, CodeEntry
+from trtdebug.catalog.findings import say
 from trtdebug.explaining import causes
 from trtdebug.explaining.model import Explanation, Listing
 from trtdebug.report.phrases import sentence
@@ -33,10 +34,7 @@ def overview(catalog: Catalog) -> Explanation:
         Listing(group, ["cause", "meaning"], [[cause.id, cause.title] for cause in members])
         for group, members in groupby(_by_group(catalog), key=lambda cause: cause.group)
     ]
-    note = (
-        "Give a number (`77`, `cudnn 8`, `xid 79`, `exit 139`), a symbol, a line from a log, a GPU, "
-        "a scenario, or one of these names."
-    )
+    note = say("explain.how-to-ask")
     return Explanation("", note=note, tables=[Listing("Topics", ["topic", "subject"], topics), *groups])
 
 
@@ -48,10 +46,7 @@ def everything(catalog: Catalog) -> Explanation:
         _code_table(family, list(members), catalog)
         for family, members in groupby(codes.entries(), key=lambda code: code.family)
     ]
-    note = (
-        "Topics come first, then causes, then the codes of each family. `trtdebug explain NAME` shows "
-        "any one of them, and `trtdebug explain --all -o docs/errors.md` writes this page from the catalog."
-    )
+    note = say("explain.about-this-page")
     return Explanation("", [*topics, *map(causes.cause_entry, _by_group(catalog))], note, tables)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from trtdebug.catalog import codes, gpus
 from trtdebug.catalog.causes import Catalog
 from trtdebug.catalog.codes import RENUMBERED_IN, CodeEntry, signal_of
+from trtdebug.catalog.findings import say
 from trtdebug.errors import InputError
 from trtdebug.explaining import causes
 from trtdebug.explaining.codes import WINDOWS_STATUSES, code_entry
@@ -70,7 +71,7 @@ def explain_number(query: str, catalog: Catalog) -> Explanation | None:
     ]
     if scheme is None and (gpu := gpus.find_gpu(query)):
         others.append([gpu.name, f"sm_{gpu.sm}", "a GPU"])
-    table = Listing(f"if {number} came from something else", ["explain", "name", "meaning"], others)
+    table = Listing(say("explain.other-sources", number=number), ["explain", "name", "meaning"], others)
     return Explanation(query, entries, two_readings(readings, number), [table] if others else [])
 
 
@@ -79,11 +80,8 @@ def two_readings(readings: list[CodeEntry], number: int | None) -> str:
     if len(readings) < 2:
         return ""
     if readings[0].family != readings[1].family:
-        return f"The runtime and the driver use {number} for different errors. The call that failed decides."
-    return (
-        f"{RENUMBERED_IN[readings[0].family]} renumbered the errors, so {number} has two readings. "
-        "The message beside the number decides, or else the version."
-    )
+        return say("explain.two-families", number=number)
+    return say("explain.two-numberings", release=RENUMBERED_IN[readings[0].family], number=number)
 
 
 def _parse(query: str) -> _Asked | None:

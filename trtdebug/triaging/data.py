@@ -7,6 +7,7 @@ from functools import partial
 from itertools import groupby
 
 from trtdebug import __version__
+from trtdebug.catalog.findings import say
 from trtdebug.report.copies import LogCopy
 from trtdebug.report.data import SCHEMA_VERSION, Data, incident_data
 from trtdebug.report.inputs import open_input
@@ -84,18 +85,13 @@ def _story(job: Job) -> str:
     where = ", ".join(filter(None, (f"{first.file}:{first.line}" if first.line else first.file, first.time)))
     rank = None if first.rank is None else f"rank {first.rank}"
     who = f"{' on '.join(filter(None, (rank, first.host))) or 'one process'} ({where})"
+    story = say(f"job.{job.basis}", who=who)
     if job.basis == "reporter":
-        story = f"no rank shows an error of its own; {who} is the first to report a lost or stalled peer"
-        return f"{story}. Look at {few(job.silent)}, which ends with no error" if job.silent else story
-    story = {
-        "only": f"{who} failed first",
-        "earliest": f"{who} failed first, and other ranks later had errors of their own",
-        "undecided": f"{who} failed, as did other ranks, and no times tell which was first",
-    }[job.basis]
+        return say("job.silent", story=story, files=few(job.silent)) if job.silent else story
     followers = [each for each in job.consequences if each.rank is None or each.rank != first.rank]
     if not followers:
         return story
-    return f"{story}; the errors of {_writers(followers)} are consequences"
+    return say("job.consequences", story=story, writers=_writers(followers))
 
 
 def _writers(sightings: Sequence[Sighting]) -> str:

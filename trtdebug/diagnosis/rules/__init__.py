@@ -55,6 +55,7 @@ RULES: dict[type, Rule] = {
     seen.BadShape: calls.bad_shape,
     seen.BadCaller: calls.bad_caller,
     seen.BadValues: calls.bad_values,
+    seen.OutOfMemory: calls.out_of_memory,
     seen.KernelFault: kernel_faults.kernel_fault,
     seen.Gap: guard.gap,
     seen.Tally: _background,

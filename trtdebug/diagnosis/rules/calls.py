@@ -13,6 +13,7 @@ from trtdebug.observations import (
     BadPointer,
     BadShape,
     BadValues,
+    OutOfMemory,
 )
 
 _WIDEST_LOAD = 16  # a lesser alignment than TensorRT's works until a kernel makes a wider load
@@ -61,3 +62,7 @@ def bad_values(seen: BadValues, event: Event) -> Iterator[Finding]:
     total = prod(seen.holds.shape or ())
     count = say("call.count", tensor=seen.tensor, count=seen.not_finite, total=total, first=seen.first)
     yield found(seen, event, "call.bad-input" if seen.bad_input else own, count=count, input=seen.bad_input)
+
+
+def out_of_memory(seen: OutOfMemory, event: Event) -> Iterator[Finding]:
+    yield found(seen, event, "call.no-room", size=seen.size)

@@ -10,6 +10,7 @@ from trtdebug.diagnosis.numbering import current_symbol
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
 from trtdebug.diagnosis.runs.chains import FAILURES, is_sticky, suspected
 from trtdebug.model import Event, Finding, Note, Suspect
+from trtdebug.observations import KernelFault
 
 # When one of these is refused for a reason that we know, work that the program asked for was not done.
 _DOES_WORK = r" from cu(?:Memcpy|Memset|MemFree|Launch|GraphLaunch|GraphAddMem)"
@@ -28,10 +29,11 @@ def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
     others = [event for event in failures if event.speaker not in ("driver", "runner")]
     reported = {current_symbol(code) for event in others for code in event.codes}
     failed_silently = not others and any(event.speaker == "runner" for event in failures)
+    is_witnessed = any(isinstance(event.seen, KernelFault) for event in others)
     kept: set[int] = set()
     unexplained = []
     for refusal in _refusals(own):
-        if refusal[-1].role == "harmless":
+        if refusal[-1].role == "harmless" or (is_witnessed and any(map(is_sticky, refusal))):
             continue
         if _is_a_fault(refusal) or reported & set(map(current_symbol, refusal[-1].codes)):
             kept.update(map(id, refusal))

@@ -34,6 +34,8 @@ def kernel_fault(seen: KernelFault, event: Event) -> Iterator[Finding]:
     work = _narrowed(seen.work, key, buffer)
     if key == "past" and work and all(each.layer or is_library_kernel(each.kernel) for each in work):
         key = "past-in-a-library"
+    elif key == "past" and buffer and launches.was_asked_for_more(buffer.size, work):
+        key = "past-as-told"
     more = launches.doubts(work, has_more=seen.has_more_work)
     details = launches.details_of(work, has_more=seen.has_more_work)
     if not key:  # the code and the program's own message say what it was
@@ -54,7 +56,7 @@ def kernel_fault(seen: KernelFault, event: Event) -> Iterator[Finding]:
         details=details | {"called": ""} | ({"address": f"{seen.page.address:#x}"} if seen.page else {}),
         verb=say("launch.wrote" if seen.is_write else "launch.read"),
         size=buffer.size if buffer else 0,
-        distance=say("launch.about", distance=distance) if distance > _PAGE else say("launch.just"),
+        distance=say("launch.about", mebibytes=distance / 2**20) * (distance >= 2**20),
     )._replace(codes=code)
 
 

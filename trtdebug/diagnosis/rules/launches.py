@@ -10,6 +10,7 @@ from trtdebug.observations import Work
 
 _MOST_NAMED = 3
 _ELEMENT_SIZES = (1, 2, 4, 8, 16)
+USUAL_ELEMENTS = (2, 4, 8)  # one byte fits a buffer that was sized in elements by mistake
 
 
 def details_of(work: Sequence[Work], *, has_more: bool) -> dict[str, str]:
@@ -34,6 +35,12 @@ def count_for(size: int, work: Sequence[Work], element_sizes: Sequence[int] = _E
     """Return an argument that counts exactly this many bytes' elements, if the launch is known; else 0."""
     numbers = work[0].numbers if len(work) == 1 else ()
     return next((each for each in numbers if each > 1 and size / each in element_sizes), 0)
+
+
+def was_asked_for_more(size: int, work: Sequence[Work]) -> bool:
+    """Tell whether an argument counts more floats than a buffer holds, and none counts just its elements."""
+    has_more = any(4 * number > size for each in work for number in each.numbers)
+    return has_more and not count_for(size, work, USUAL_ELEMENTS)
 
 
 def _name(work: Work) -> str:

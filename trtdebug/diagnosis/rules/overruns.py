@@ -12,7 +12,6 @@ from trtdebug.model import Event, Finding, Step
 from trtdebug.observations import DamagedCanary, Overlap, Overrun
 
 _WORD = 4  # a shorter run of intact bytes may be data that happens to equal the canary
-_USUAL_ELEMENTS = (2, 4, 8)  # one byte fits a buffer that was sized in elements by mistake
 
 
 def overrun(seen: Overrun, event: Event) -> Iterator[Finding]:
@@ -72,7 +71,7 @@ def damaged_canary(seen: DamagedCanary, event: Event) -> Iterator[Finding]:
         key = "overrun.wrote-as-told"
     elif times:
         key = "overrun.wrote-multiple"
-    elif seen.after < seen.size and (count := launches.count_for(seen.size, work, _USUAL_ELEMENTS)):
+    elif seen.after < seen.size and (count := launches.count_for(seen.size, work, launches.USUAL_ELEMENTS)):
         key = "overrun.wrote-more-than-told"
     else:
         key = "overrun.wrote-past"

@@ -6,23 +6,19 @@ import json
 from typing import Any, get_args
 
 from trtdebug import records
-from trtdebug.catalog.findings import say, suspects
-from trtdebug.model import Event
+from trtdebug.catalog.findings import say
 from trtdebug.observations import Blindness, Gap, Limit, Observation
 
 _ILLEGAL_ADDRESS = 700
 
 
-def migrate(line: str) -> Observation | Event:
+def migrate(line: str) -> Observation:
     """Return a marked line as today's observation, or raise ValueError."""
     name, _, text = line.partition(f"{records.PREFIX}2] ")[2].partition(": ")
     fields: Any = json.loads(text)
     try:
         if name == "illegal-address":
             return records.build("kernel-fault", _as_kernel_fault(fields))
-        if name == "out-of-memory":
-            summary = say("call.no-room", size=fields["size"])
-            return Event("error", summary, suspects("call.no-room"), text=summary, speaker="guard")
         if name == "gap" and fields["kind"] not in (*get_args(Blindness), *get_args(Limit)):
             return Gap("stated", say("guard.older-fences", kind=fields["kind"]))
     except (KeyError, TypeError, AttributeError) as error:
