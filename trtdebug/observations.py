@@ -28,7 +28,7 @@ Limit = Literal[
 ]  # fmt: skip
 OriginKind = Literal["plain", "numpy", "cupy", "pytorch", "pytorch-collected", "reused"]
 PointerState = Literal[
-    "null", "freed", "freed-twice", "misaligned", "other-gpu", "other-context",
+    "null", "freed", "freed-twice", "freed-within", "misaligned", "other-gpu", "other-context",
     "host",  # where the GPU's memory is due
     "unknown",  # the same, but nobody was seen to allocate it
     "device",  # where the host's is due
@@ -245,6 +245,8 @@ class DamagedCanary(NamedTuple):
     work: tuple[Work, ...] = ()  # that was given the buffer since it was last seen whole, newest first
     has_more_work: bool = False
     fenced: bool = False  # so a write past the slack would have faulted
+    other_launches: int = 0  # in that time, which were not given it
+    former_size: int = 0  # of a buffer that was freed at the same address
 
 
 class KernelFault(NamedTuple):
@@ -257,6 +259,7 @@ class KernelFault(NamedTuple):
     is_write: bool = False
     near: Argument | None = None  # the buffer that was on that page, or else the nearest below
     stack: tuple[Frame, ...] = ()  # of the call that noticed
+    no_page_fault: bool = False  # the kernel module was asked for an address, and had none
 
 
 class OutOfMemory(NamedTuple):

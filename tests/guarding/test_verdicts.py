@@ -17,6 +17,7 @@ from trtdebug.observations import (
     BadValues,
     Blindness,
     DamagedCanary,
+    Ended,
     Frame,
     Gap,
     KernelFault,
@@ -25,6 +26,7 @@ from trtdebug.observations import (
     OriginKind,
     Overlap,
     Overrun,
+    Started,
     Tally,
     Work,
 )
@@ -191,8 +193,32 @@ def test_a_copy_and_a_canary_agree_on_what_is_a_batch(times, is_a_batch):
             "buffer-too-small possible",
             "cannot tell which of these it was: twice at infer.py:60 or half",
         ),
+        (
+            illegal(None, kernel(has_null=True), no_page_fault=True),
+            "error",
+            "kernel-out-of-bounds possible",
+            "shared or local",
+        ),
+        (
+            DamagedCanary(4000, 0, 96, 0, 999, work=(kernel(numbers=(1000,)),), other_launches=1),
+            "error",
+            "buffer-too-small possible",
+            "Other kernels ran",
+        ),
+        (
+            DamagedCanary(400, 0, 96, 0, 999, former_size=4000),
+            "error",
+            "use-after-free possible",
+            "a larger one that was freed",
+        ),
+        (
+            DamagedCanary(400, 0, 999, 995, 999),
+            "error",
+            "kernel-out-of-bounds likely",
+            "just before the start",
+        ),
         (illegal(None), "error", "kernel-out-of-bounds possible", "cannot tell which launch"),
-        (illegal(None, kernel(has_null=True)), "error", "bad-pointer likely", "its only pointer is null"),
+        (illegal(None, kernel(has_null=True)), "error", "bad-pointer possible", "may be a null pointer"),
         (
             illegal(0, kernel(LIVE, has_null=True)),
             "error",
@@ -279,3 +305,25 @@ def test_the_address_chooses_between_the_launches_of_two_streams():
     other = kernel(Argument("live", 2 * GPU, 2 * GPU, 8, True), name="half")
     assert judge(illegal(GPU + 4096, other, kernel(LIVE))).details["kernel"] == "twice"
     assert "kernel" not in judge(KernelFault(710, (other, kernel(LIVE)))).details
+
+
+@pytest.mark.parametrize(("executes", "verdict"), [(1, "clean"), (0, "fault")])
+def test_a_refused_shape_is_handled_if_the_program_went_on_with_another(executes, verdict):
+    refusal = (
+        "[TRT] [E] IExecutionContext::setInputShape: Error Code 3: API Usage Error (Parameter check failed, "
+    )
+    refusal += (
+        "condition: satisfyProfile. Set dimension [40,4] does not satisfy any optimization profiles.)\n"
+    )
+    start, *end = (
+        records.encode(each).decode() for each in (Started(("./app",), "guard"), Tally(executes), Ended(0))
+    )
+    assert trtdebug.diagnose(text="".join((start, refusal, *end))).verdict == verdict
+
+
+def test_an_assert_about_nan_is_not_put_down_to_an_index():
+    text = (
+        "sample.cu:9: check: block: [0,0,0], thread: [0,0,0] Assertion `probability tensor contains either "
+    )
+    incident = trtdebug.diagnose(text=f"{text}`inf`, `nan` or element < 0` failed.\n").incidents[0]
+    assert incident.causes[0].id == "fp16-overflow"

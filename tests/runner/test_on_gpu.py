@@ -147,7 +147,9 @@ def test_the_programs_own_status_survives_the_sanitizer(faults):
 @pytest.mark.parametrize("tool", ["memcheck", "gdb"])
 def test_input_reaches_the_program(faults, tool):
     command = [sys.executable, "-c", "from trtdebug.cli import main; main()", "run", "--tool", tool]
-    result = subprocess.run([*command, faults, "input"], input="x", capture_output=True, text=True)
+    result = subprocess.run(
+        [*command, "--verbose", faults, "input"], input="x", capture_output=True, text=True
+    )
     assert "read x" in result.stderr
     assert re.search(r"exited with status\s+7", result.stdout)
 

@@ -43,6 +43,7 @@ def fitted_to_the_run(incident: Incident, chain: Chain) -> Incident:
     is_open = not incident.causes or incident.causes[0].confidence == "possible"
     if isinstance(chain.root.seen, KernelFault | DamagedCanary) and is_open:
         is_placed = started.tool == "fence" or {"kernel", "allocation_size"} <= incident.details.keys()
+        is_placed |= getattr(chain.root.seen, "no_page_fault", False)  # fences see only global memory
         return replace(incident, next_step=_again(chain.run, "memcheck" if is_placed else "fence"))
     tried = (
         "trtdebug run -- ",

@@ -20,6 +20,7 @@ from trtdebug.observations import (
     KernelFault,
     Observation,
     Origin,
+    PointerState,
     Work,
 )
 
@@ -52,10 +53,15 @@ class Translator:
                 buffer = self.buffer(message["buffer"])
                 need = Need(message["role"], message["needed"], call=message["call"])
                 fault = pointers.check_exists(need, buffer) or pointers.check_size(need, buffer)
+                if not need.size:  # the driver refused it
+                    fault = pointers.bad_pointer("host", need, buffer, outcome="refused")
                 assert fault
                 return fault._replace(stack=stack)
-            case "freed-twice":
-                return BadPointer("freed-twice", origin=self._origin(message["buffer"]), stack=stack)
+            case "free":
+                state: PointerState = (
+                    "freed-twice" if message["buffer"]["state"] == "freed" else "freed-within"
+                )
+                return BadPointer(state, origin=self._origin(message["buffer"]), stack=stack)
             case "second-thread":
                 return BadCaller("second-thread", stack)
             case "canary":
@@ -66,6 +72,8 @@ class Translator:
                     work=tuple(self._work(message, with_arguments=False)),
                     has_more_work=bool(message["has_more_work"]),
                     fenced=bool(message["buffer"]["fenced"]),
+                    other_launches=message["other_launches"],
+                    former_size=message.get("former_size", 0),
                 )
             case "fault":
                 return KernelFault(
@@ -76,6 +84,7 @@ class Translator:
                     bool(message.get("is_write")),
                     self._argument(message["near"]) if "near" in message else None,
                     stack,
+                    bool(message["is_answered"]) and "page" not in message,
                 )
             case kind:
                 return records.build(kind, message)

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from trtdebug.diagnosis.rules import stacks
@@ -26,6 +27,8 @@ class Symbols:
 
     def own_calls(self, stack: Sequence[Mapping[str, Any]], kernel: str = "") -> tuple[Frame, ...]:
         """Return the innermost calls in the user's code."""
+        # What called an unloaded library's code did not make the call.
+        stack = list(takewhile(lambda each: each.get("library") != "", stack))
         frames = [Frame(source=f"{each['file']}:{each['line']}") for each in stack if "file" in each]
         places = [
             (each["library"], each["offset"]) for each in stack if _is_worth_naming(each.get("library"))

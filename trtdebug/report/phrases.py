@@ -28,7 +28,7 @@ _FACT_LABELS = {
 }
 # These details come first, in this order.
 _DETAILS = (
-    *("called", "launched", "raised", "allocated", "freed"),
+    *("called", "launched", "raised", "allocated", "allocated_from", "freed"),
     *("exception", "kernel", "layer", "function", "source", "source_line", "backtrace", "call"),
     *("caller", "called_at", "call_line"),
     *("grid", "block", "thread", "tensor", "address"),
@@ -40,7 +40,9 @@ _OWN_CODE = (
     *((name, (name,)) for name in ("kernel", "layer")),
     ("source", ("source", "source_line")),
     ("called", ("called_at", "call_line")),
-    *((name, (name,)) for name in ("called", "launched", "raised", "allocated", "freed")),
+    *((name, (name,)) for name in ("called", "launched", "raised", "allocated")),
+    ("  from", ("allocated_from",)),
+    ("freed", ("freed",)),
 )
 _SIZES = ("access_size", "allocation_size", "needed")
 # Where two rules find the same text, the kind that comes first here names it.

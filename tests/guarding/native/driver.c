@@ -233,8 +233,14 @@ int cuMemsetD32_v2(Address to, uint32_t value, size_t count) {
     return cuMemsetD8Async(to, value, 4 * count);
 }
 
-// A kernel's handle is its name. Each takes (float *, int count): `fill` writes that many, `fail` asserts.
+// A kernel's handle is its name. Each takes (float *, int count): `fill` writes that many, `fail` asserts,
+// and `stored` writes to the buffer that `store` was given.
 static int run(struct Launch launch) {
+    static Address stored;
+    if (strcmp(launch.name, "store") == 0)
+        stored = launch.pointer;
+    if (strcmp(launch.name, "stored") == 0)
+        launch.pointer = stored;
     if (!fault && strcmp(launch.name, "fail") == 0)
         fault = ASSERTED;
     for (Address at = launch.pointer; !fault && at < launch.pointer + 4 * launch.count; at += 4) {
@@ -322,11 +328,12 @@ WAITS(cuStreamSynchronize) WAITS(cuStreamQuery) WAITS(cuEventRecord)
 GIVES(cuCtxGetDevice, int, 0) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGetAttribute, int, 0)
 GIVES(cuDeviceTotalMem_v2, size_t, 1 << 30) GIVES(cuMemGetAllocationGranularity, size_t, CHUNK)
 GIVES(cuMemCreate, uint64_t, 1) GIVES(cuStreamCreateWithPriority, Address, 0x777)
+GIVES(cuDeviceGetMemPool, Address, 5) GIVES(cuDeviceGetDefaultMemPool, Address, 5)
 GIVES(cuGraphInstantiateWithFlags, Address, 0x999)
 SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxPopCurrent_v2) SUCCEEDS(cuThreadExchangeStreamCaptureMode)
 SUCCEEDS(cuMemRelease) SUCCEEDS(cuMemSetAccess) SUCCEEDS(cuMemAddressFree) SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuGraphAddNode_v2) SUCCEEDS(cuMemcpy3DBatchAsync_v2) SUCCEEDS(cuMemcpyPeer)
-UNEXPECTED(cuDeviceCanAccessPeer) UNEXPECTED(cuDeviceGetMemPool) UNEXPECTED(cuDevicePrimaryCtxGetState)
+UNEXPECTED(cuDeviceCanAccessPeer) UNEXPECTED(cuDevicePrimaryCtxGetState)
 UNEXPECTED(cuDevicePrimaryCtxRelease_v2) UNEXPECTED(cuDevicePrimaryCtxRetain) UNEXPECTED(cuKernelGetName)
 UNEXPECTED(cuKernelGetParamInfo)
     // clang-format on

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -112,6 +113,17 @@ int main(int count, char **words) {
            LAUNCH("fill", buffer, 101, NULL); // @destroyed
     CASE("overrun")
     LAUNCH("too_many", buffer, 1002, NULL); // @overrun
+    CASE("indirect") {
+        LAUNCH("store", buffer, 1000, NULL);
+        LAUNCH("stored", 0, 1002, NULL); // @indirect
+        return cuCtxSynchronize();
+    }
+    CASE("quick-exit")
+    LAUNCH("too_many", buffer, 1002, NULL), _exit(0); // @quick-exit
+    CASE("swapped")
+    cuMemcpyHtoD_v2((Address)host, (void *)buffer, 4); // @swapped
+    CASE("freed-within")
+    cuMemFree_v2(buffer + 8); // @freed-within
     CASE("before")
     LAUNCH("early", buffer - 8, 2, NULL);
     CASE("long")
@@ -151,6 +163,23 @@ int main(int count, char **words) {
     cuMemFree_v2(buffer), cuMemFree_v2(buffer); // @freed-twice
     CASE("small-on-host")
     cuMemcpyDtoH_v2(malloc(1000), buffer, 4000); // @small-on-host
+    CASE("large-on-host") {
+        cuMemAlloc_v2(&other, 8 << 20);
+        cuMemcpyDtoH_v2(malloc(1 << 20), other, 8 << 20); // @large-on-host
+    }
+    CASE("like-a-mapped-block") {
+        size_t *data = mmap(NULL, 5 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        data[1] = (1 << 20) + 2;
+        return cuMemAlloc_v2(&other, 4 << 20) || cuMemcpyHtoD_v2(other, data + 2, 4 << 20);
+    }
+    CASE("indirect-in-a-loop") {
+        for (int step = 0; step < 5; step++) {
+            LAUNCH("store", buffer, 1000, NULL);
+            if (step == 3)
+                LAUNCH("stored", 0, 1002, NULL);
+        }
+        return cuCtxSynchronize();
+    }
     CASE("like-a-heap") {
         size_t *words_like_headers = malloc(8000);
         for (int index = 0; index < 1000; index++)

@@ -17,7 +17,9 @@ def first(diagnosis):
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-@pytest.mark.parametrize("name", ["healthy", "threads", "size", "like-a-heap", "trt-healthy"])
+@pytest.mark.parametrize(
+    "name", ["healthy", "threads", "size", "like-a-heap", "like-a-mapped-block", "trt-healthy"]
+)
 def test_a_correct_program_is_clean(case, name, tool):
     diagnosis = case(name, tool=tool)
     assert (diagnosis.verdict, diagnosis.run.program_exit) == ("clean", 0), Path(
@@ -37,6 +39,8 @@ def test_the_guard_is_the_default_for_a_compiled_program(case):
         ("ordered", "too_many", "buffer-too-small", "8 bytes past the end of a buffer of 400 bytes"),
         ("graph", "captured", "buffer-too-small", "8 bytes past the end"),
         ("destroyed", "fill", "buffer-too-small", "4 bytes past the end"),
+        ("indirect", "stored", "buffer-too-small", "8 bytes past the end"),
+        ("quick-exit", "too_many", "buffer-too-small", "8 bytes past the end"),
         ("long", "far", "kernel-out-of-bounds", "past the end of a buffer of 4,000 bytes"),
         ("freed", "late", "use-after-free", "had been freed"),
         ("null", "nothing", "bad-pointer", "null pointer"),
@@ -60,6 +64,12 @@ def test_a_freed_buffer_has_both_its_lines(case, line):
     assert incident.details["freed"].startswith(line("free") + "  cuMemFree_v2(buffer);")
 
 
+def test_a_launch_that_did_no_harm_before_is_not_blamed_alone(case):
+    incident = first(case("indirect-in-a-loop"))
+    assert "launched" not in incident.details
+    assert "or stored at program.c" in incident.root.text
+
+
 def test_only_fences_watch_the_bytes_before_a_buffer(case):
     assert "8 bytes before the start" in first(case("before", tool="fence")).summary
 
@@ -70,6 +80,9 @@ def test_only_fences_watch_the_bytes_before_a_buffer(case):
     [
         ("copy", "buffer-too-small", "needs 4,004 bytes, but its buffer holds 4,000"),
         ("copy-freed", "use-after-free", "the destination of cuMemcpyHtoD"),
+        ("swapped", "bad-pointer", "the destination of cuMemcpyHtoD points to ordinary host memory"),
+        ("freed-within", "bad-pointer", "not at its start"),
+        ("large-on-host", "buffer-too-small", "needs 8,388,608 bytes, but its host buffer holds at most"),
         ("freed-twice", "bad-pointer", "freed twice"),
         ("small-on-host", "buffer-too-small", "needs 4,000 bytes, but its host buffer holds at most 1,000"),
     ],
@@ -120,17 +133,23 @@ def test_an_unknown_tensorrt_is_left_alone_and_the_run_is_not_clean(case):
     assert "release 120000" in diagnosis.summary
 
 
-def test_the_guard_follows_a_shell_launcher(run, stand_ins):
-    assert (
-        first(run("sh", "-c", f"true; {stand_ins.folder}/program overrun; true")).details["kernel"]
-        == "too_many"
-    )
+@pytest.mark.parametrize(
+    "launcher", ["", "env -i", "LD_PRELOAD=libm.so.6", "env -u LD_PRELOAD sh -c 'exec $0 $1'"]
+)
+def test_the_guard_follows_a_launcher(run, stand_ins, launcher):
+    script = f"{stand_ins.folder}/program healthy; {launcher} {stand_ins.folder}/program overrun; true"
+    assert first(run("sh", "-c", script)).details["kernel"] == "too_many"
 
 
 def test_a_process_without_the_guard_keeps_the_run_from_being_clean(run, stand_ins):
     code = 'import ctypes, time; ctypes.CDLL("libcuda.so.1"); time.sleep(3)'
-    hidden = f"env -u LD_PRELOAD {sys.executable} -c '{code}'"
-    diagnosis = run("sh", "-c", f"{stand_ins.folder}/program healthy; {hidden}")
+    shell = f"{stand_ins.folder}/program healthy; {sys.executable} -c '{code}'"
+    hide = (
+        "import ctypes, os, sys; del os.environ['LD_PRELOAD']; ctypes.CDLL(None).system(sys.argv[1].encode())"
+    )
+    diagnosis = run(
+        "sh", "-c", f'{stand_ins.folder}/program healthy; "$@"', "-", sys.executable, "-c", hide, shell
+    )
     assert (diagnosis.verdict, "could not see it" in diagnosis.summary) == ("unknown", True)
 
 

@@ -7,7 +7,7 @@ from math import prod
 
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.rules.guard import at, found, history, subject
-from trtdebug.model import Event, Finding
+from trtdebug.model import Event, Finding, Step
 from trtdebug.observations import (
     BadCaller,
     BadPointer,
@@ -47,7 +47,17 @@ def bad_shape(seen: BadShape, event: Event) -> Iterator[Finding]:
     """A program that branched on the refusal may mean to go on with the old shape."""
     key = "call.shape-unset" if seen.refused is None else "call.shape-refused"
     where = at("call.refused-at", seen.refused_at)
-    yield found(seen, event, key, *where, is_warning=seen.was_tested, tensor=seen.tensor, shape=seen.refused)
+    fixes = (Step(say("call.shape-unset-fix", tensor=seen.tensor)),) * (seen.refused is None)
+    yield found(
+        seen,
+        event,
+        key,
+        *where,
+        is_warning=seen.was_tested,
+        fixes=fixes,
+        tensor=seen.tensor,
+        shape=seen.refused,
+    )
 
 
 def bad_caller(seen: BadCaller, event: Event) -> Iterator[Finding]:

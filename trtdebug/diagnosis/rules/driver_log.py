@@ -15,6 +15,7 @@ from trtdebug.observations import KernelFault
 # When one of these is refused for a reason that we know, work that the program asked for was not done.
 _DOES_WORK = r" from cu(?:Memcpy|Memset|MemFree|Launch|GraphLaunch|GraphAddMem)"
 _NO_CODE_TO_LAUNCH = r"Kernel \((\S+)\) cannot be found in library due to compilation error"
+_NO_CONTEXT_YET = 201  # which the runtime mends by itself, at a thread's first call
 _REASON_LINES = 6  # the driver gives its reasons, and then the call and its error
 
 
@@ -37,7 +38,7 @@ def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
             continue
         if _is_a_fault(refusal) or reported & set(map(current_symbol, refusal[-1].codes)):
             kept.update(map(id, refusal))
-        elif refusal[-1].codes:
+        elif refusal[-1].codes and refusal[-1].codes[0].number != _NO_CONTEXT_YET:
             unexplained.append(refusal[-1])
     yield from (each for each in findings if id(each) in kept or not _is_the_drivers(each))
     if unexplained and not kept:

@@ -8,7 +8,9 @@ from typing import get_args
 
 from trtdebug.catalog.findings import say, suspects
 from trtdebug.model import Event, Finding, Note, Step
-from trtdebug.observations import Blindness, Fault, Frame, Gap, Origin, Tally
+from trtdebug.observations import BadShape, Blindness, Ended, Fault, Frame, Gap, Origin, Tally
+
+_REFUSED_SHAPE = r"\bset(?:InputShape|BindingDimensions)\b"
 
 
 def found(
@@ -52,7 +54,11 @@ def place_of(stack: Sequence[Frame]) -> str:
 def places(origin: Origin) -> dict[str, str]:
     """Return where a buffer was allocated and freed, as details. An array's line may be only a use of it."""
     made = origin.allocated if origin.kind in ("plain", "cupy") else ()
-    return {"allocated": place_of(made), "freed": place_of(origin.freed)}
+    return {
+        "allocated": place_of(made),
+        "allocated_from": place_of(made[1:]),
+        "freed": place_of(origin.freed),
+    }
 
 
 def _file_name(path: str) -> str:
@@ -80,10 +86,23 @@ def gap(seen: Gap, event: Event) -> Iterator[Finding]:
         yield event  # for the failure that follows
 
 
+def _without_handled_refusals(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """TensorRT logs an error for a shape that it refuses. The guard saw whether another was then set."""
+    seen = [(each.file, each.seen) for each in findings if isinstance(each, Event) and each.seen]
+    handled = {file for file, each in seen if isinstance(each, Tally) and each.executes}
+    handled &= {file for file, each in seen if isinstance(each, Ended) and each.status == 0}
+    handled -= {file for file, each in seen if isinstance(each, BadShape)}
+    for each in findings:
+        if isinstance(each, Event) and each.file in handled and re.search(_REFUSED_SHAPE, each.text):
+            yield Note(say("guard.handled-refusal"), each.file, each.line)
+        else:
+            yield each
+
+
 def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
     """Add up the tallies of each log's processes."""
     totals: dict[str | None, Tally] = {}
-    for each in findings:
+    for each in _without_handled_refusals(findings):
         if isinstance(each, Event) and isinstance(each.seen, Tally):
             pairs = zip(totals.get(each.file, Tally()), each.seen, strict=True)
             totals[each.file] = Tally(*(total + count * each.repeats for total, count in pairs))

@@ -32,8 +32,13 @@ def kernel_fault(seen: KernelFault, event: Event) -> Iterator[Finding]:
     code = (Code(entry.family, entry.number, entry.symbol, entry.meaning),) if entry else ()
     key, buffer, distance = _read(seen) if seen.status == _ILLEGAL_ADDRESS else _Reading("")
     work = _narrowed(seen.work, key, buffer)
-    if key == "past" and work and all(each.layer or is_library_kernel(each.kernel) for each in work):
+    is_a_librarys = work and all(each.layer or is_library_kernel(each.kernel) for each in work)
+    if key == "past" and is_a_librarys:
         key = "past-in-a-library"
+    elif (
+        key == "far" and is_a_librarys and seen.page and seen.near and _reaches(seen.near, seen.page.address)
+    ):
+        key, buffer, distance = "far-in-a-library", seen.near, _distance(seen.near, seen.page.address)
     elif key == "past" and buffer and launches.was_asked_for_more(buffer.size, work):
         key = "past-as-told"
     more = launches.doubts(work, has_more=seen.has_more_work)
@@ -62,6 +67,8 @@ def kernel_fault(seen: KernelFault, event: Event) -> Iterator[Finding]:
 
 def _read(seen: KernelFault) -> _Reading:
     given = list({each.start or each.address: each for work in seen.work for each in work.arguments}.values())
+    if seen.no_page_fault:
+        return _Reading("no-page-fault")
     if seen.page is None:
         freed = next((each for each in given if each.state == "freed"), None)
         has_only_null = not given and any(work.has_null for work in seen.work)

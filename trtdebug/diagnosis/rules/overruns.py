@@ -29,7 +29,9 @@ def overrun(seen: Overrun, event: Event) -> Iterator[Finding]:
     if mistakes.keys() & {"batch", "multiple"}:
         key = "overrun.wrong-batch" if list(mistakes) == ["batch"] else "overrun.too-small-for-batch"
     details = {"needed": seen.needed, "allocation_size": left}
-    yield found(seen, event, key, *history(seen.origin), details=details, text=text)
+    fixes = (Step(say("overrun.tensor-fix", subject=subject(seen.role, seen.tensor), needed=seen.needed)),)
+    more = history(seen.origin)
+    yield found(seen, event, key, *more, details=details, fixes=fixes * bool(seen.tensor), text=text)
 
 
 def overlap(seen: Overlap, event: Event) -> Iterator[Finding]:
@@ -57,12 +59,16 @@ def overlap(seen: Overlap, event: Event) -> Iterator[Finding]:
 def damaged_canary(seen: DamagedCanary, event: Event) -> Iterator[Finding]:
     """Only damage that starts at the buffer's very end says how large it should have been."""
     details: dict[str, object] = {"allocation_size": seen.size}
-    needed, work = seen.size + seen.after, () if seen.has_more_work else seen.work
+    needed = seen.size + seen.after
+    work = () if seen.has_more_work or seen.other_launches else seen.work  # whose arguments count as evidence
     times, count = sizes.whole_ratio(needed, seen.size), 0
     if seen.before:
         key = "overrun.wrote-before"
     elif seen.intact >= _WORD:
-        key = "overrun.stray-write"
+        is_at_the_next = seen.after == seen.slack and not seen.fenced
+        key = "overrun.between-buffers" if is_at_the_next else "overrun.stray-write"
+    elif seen.former_size >= needed:
+        key = "overrun.wrote-as-before"
     elif seen.after == seen.slack and not seen.fenced:
         key = "overrun.wrote-all-slack"
     elif sizes.batch_of(needed, seen.size):
@@ -79,7 +85,8 @@ def damaged_canary(seen: DamagedCanary, event: Event) -> Iterator[Finding]:
         details["needed"] = needed
     details |= launches.details_of(seen.work, has_more=seen.has_more_work)
     more = [*history(seen.origin), *launches.doubts(seen.work, has_more=seen.has_more_work)]
-    stack = work[0].stack if details.get("launched") else ()
+    more += [say("launch.others")] * bool(seen.other_launches)
+    stack = seen.work[0].stack if details.get("launched") else ()
     values: dict[str, Any] = {"size": seen.size, "before": seen.before, "after": seen.after, "times": times}
     yield found(
         seen._replace(stack=stack), event, key, *more, details=details | {"called": ""}, count=count, **values

@@ -29,7 +29,13 @@ _SYSTEM_LIBRARY = (
     r"|.*/(?:ld-linux[^/]*|(?:jaxlib|jax_plugins)/.*)$"
 )
 _MOST_CALLS_SHOWN = 12
-PLACES = ("called", "launched", "allocated", "freed")  # the details that are lines of the user's code
+PLACES = (
+    "called",
+    "launched",
+    "allocated",
+    "allocated_from",
+    "freed",
+)  # the details that are lines of the user's code
 
 
 def is_system_library(path: str) -> bool:

@@ -47,7 +47,7 @@ def must_stop(fault: Fault) -> bool:
     if isinstance(fault, BadPointer):
         if fault.state == "misaligned":
             return fault.alignment < fault.itemsize
-        return not (fault.reachable or fault.outcome or fault.state == "freed-twice")
+        return not (fault.reachable or fault.outcome or fault.state in ("freed-twice", "freed-within"))
     if isinstance(fault, Overlap):
         return fault.room > 0
     if isinstance(fault, BadShape):

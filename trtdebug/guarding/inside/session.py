@@ -129,8 +129,6 @@ class Guard(Reporter):
         return close_and_leave
 
     def _close(self) -> None:
-        if self.fences:
-            self.safely(self.fences.check_all)
         if ENVIRONMENT.get(SOCKET_VARIABLE):
             self.tally.pop("copies", None)  # the native library counts them too
         if any(self.tally.values()):

@@ -103,16 +103,24 @@ bool allocation_holding(Address address, Allocation *found) {
     return allocation_at_or_below(address, found) && address - found->start < found->size;
 }
 
-bool freed_allocation_holding(Address address, Allocation *found) {
+static bool find_freed(Address address, uint64_t ids_below, Allocation *found) {
     bool is_found = false;
     lock();
     for (uint64_t age = 1; age <= frees && age <= FREES_KEPT && !is_found; age++) {
         const Allocation *one = &freed[(frees - age) % FREES_KEPT];
-        if ((is_found = address - one->start < one->size))
+        if ((is_found = address - one->start < one->size && one->id < ids_below))
             *found = *one;
     }
     unlock();
     return is_found;
+}
+
+bool freed_allocation_holding(Address address, Allocation *found) {
+    return find_freed(address, UINT64_MAX, found);
+}
+
+bool freed_allocation_before(const Allocation *successor, Allocation *found) {
+    return find_freed(successor->start, successor->id, found) && found->start == successor->start;
 }
 
 bool is_near_allocations(uint64_t word) {

@@ -8,8 +8,9 @@ typedef struct Allocation {
     Address start;
     size_t size;
     uint64_t id; // never used twice
-    bool is_pinned, is_freed, is_damaged;
-    bool is_used; // by a kernel, which shows that a stream-ordered one has come into being
+    bool is_pinned, is_freed;
+    bool is_unwatched; // its canary is damaged, or cannot be trusted
+    bool is_used;      // by a kernel, which shows that a stream-ordered one has come into being
     Context *context;
     Handle stream;   // whose order it is allocated in, if any
     size_t canary;   // bytes after the end
@@ -17,7 +18,7 @@ typedef struct Allocation {
     uintptr_t shelf; // if it is fenced for a pool: which of the pool's requests may use it again
     bool is_a_twin;  // of a block in PyTorch's pool, which is then `shelf`
     const Site *made, *freed;
-    uint64_t made_after, freed_after, probed_after; // launches, by their number
+    uint64_t made_after, freed_after, probed_after, whole_after; // launches, by their number
     struct Allocation *older, *newer, *next_on_shelf;
 } Allocation;
 
@@ -27,6 +28,7 @@ bool forget(Address start, const Site *site, Allocation *was);
 bool allocation_at_or_below(Address address, Allocation *found);
 bool allocation_holding(Address address, Allocation *found);
 bool freed_allocation_holding(Address address, Allocation *found);
+bool freed_allocation_before(const Allocation *successor, Allocation *found); // at the same start
 
 // Tells, from its upper half alone, whether a word can be the address of a buffer.
 bool is_near_allocations(uint64_t word);

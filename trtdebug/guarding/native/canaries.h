@@ -1,7 +1,7 @@
-// A known pattern after each buffer shows a write past its end. A probe copies the pattern to the host.
+// A known pattern after each buffer shows a write past its end.
 #pragma once
 
-#include "launches.h"
+#include "allocations.h"
 
 // Returns how many bytes to ask for beyond `size`, and takes their cost from the budget.
 size_t reserve_canary(size_t size);
@@ -9,19 +9,3 @@ void return_canary(size_t size, size_t canary);
 
 // On the buffer's stream if it has one. Says whether the pattern will be there before any kernel.
 bool paint(const Allocation *buffer);
-
-// A launch with new arguments has its buffers probed just before and after it, to tell which launch wrote.
-bool is_worth_probing(uint64_t signature);
-void probe_arguments(const Launch *launch);
-
-// Probes a buffer that is being freed: in a stream's order, or else at once.
-void probe_last(Allocation *buffer, Handle stream);
-
-// Probes every buffer; `is_idle` says that no stream has work left. Then reports what has arrived.
-void probe_all(Context *context, bool is_idle);
-
-// Takes the status of a wait for the GPU, and returns it. Probes some buffers if there is time.
-Status waited(Status status);
-
-// Returns once no thread is about to read a buffer that has just been forgotten.
-void let_probes_pass(void);

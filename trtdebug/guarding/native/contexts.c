@@ -10,13 +10,20 @@
 #include <sys/mman.h>
 
 enum { PORTABLE_AND_MAPPED = 3, NON_BLOCKING = 1, HIGHEST_PRIORITY = -100, RELAXED_CAPTURE = 2 };
+enum { MOST_GREEN_CONTEXTS = 256 };
 enum { PATIENCE = 200000000 }; // nanoseconds
 
 Context *_Atomic contexts;
-static atomic_int captures;
+static atomic_int captures, waits;
+static struct {
+    Handle _Atomic green, handle, primary;
+} green_contexts[MOST_GREEN_CONTEXTS];
 
 void count_captures(int change) {
     captures += change;
+    // The driver looks for captures as a wait begins, so one of ours that has just begun must get past that.
+    for (uint64_t began = nanoseconds(); change > 0 && waits && nanoseconds() - began < PATIENCE;)
+        sched_yield();
 }
 
 bool is_any_capturing(void) {
@@ -66,12 +73,15 @@ bool catch_up(Context *context) {
 }
 
 bool wait_for_all(Context *context) {
-    if (is_any_capturing() || !context->handle)
-        return false;
-    int entered = enter_context(context);
-    Status status = noticed(cuda()->cuCtxSynchronize());
-    leave_context(entered);
-    return status == SUCCESS;
+    waits++;
+    Status status = NOT_READY;
+    if (!is_any_capturing() && context->handle) {
+        int entered = enter_context(context);
+        status = cuda()->cuCtxSynchronize();
+        leave_context(entered);
+    }
+    waits--;
+    return noticed(status) == SUCCESS;
 }
 
 // The driver forgets pinned memory with its context.
@@ -133,12 +143,42 @@ static Context *add(Handle handle) {
     return made;
 }
 
+void note_green_context(Handle handle, Handle green) {
+    Handle primary = NULL;
+    int device = 0;
+    if (cuda()->cuCtxPushCurrent_v2(handle))
+        return;
+    if (!cuda()->cuCtxGetDevice(&device) && !cuda()->cuDevicePrimaryCtxRetain(&primary, device))
+        cuda()->cuDevicePrimaryCtxRelease_v2(device); // the green context keeps it
+    cuda()->cuCtxPopCurrent_v2(&(Handle){NULL});
+    forget_green_context(green);
+    for (int index = 0; index < MOST_GREEN_CONTEXTS; index++)
+        if (atomic_compare_exchange_strong(&green_contexts[index].green, &(Handle){NULL}, green)) {
+            green_contexts[index].primary = primary;
+            green_contexts[index].handle = handle;
+            return;
+        }
+}
+
+void forget_green_context(Handle green) {
+    for (int index = 0; index < MOST_GREEN_CONTEXTS; index++)
+        if (green_contexts[index].green == green)
+            green_contexts[index].handle = NULL, green_contexts[index].green = NULL;
+}
+
+Handle owning_context(Handle handle) {
+    for (int index = 0; handle && index < MOST_GREEN_CONTEXTS; index++)
+        if (green_contexts[index].handle == handle)
+            return green_contexts[index].primary;
+    return handle;
+}
+
 Context *context_now(void) {
     Handle handle = NULL;
-    if (mode() == COPIES_ONLY || cuda()->cuCtxGetCurrent(&handle) || !handle)
+    if (mode() == COPIES_ONLY || has_faulted() || cuda()->cuCtxGetCurrent(&handle) || !handle)
         return NULL;
     Context *context = known(handle);
-    if (!context)
+    if (!context && (handle = owning_context(handle)) && !(context = known(handle)))
         context = add(handle);
     return context && context->board ? context : NULL;
 }

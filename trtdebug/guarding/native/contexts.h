@@ -28,6 +28,11 @@ extern Context *_Atomic contexts; // a list that is only added to
 // Returns this thread's context, or null if it has none that can be watched.
 Context *context_now(void);
 
+// A green context is a share of the primary one, which owns its memory and outlives it.
+void note_green_context(Handle handle, Handle green);
+void forget_green_context(Handle green);
+Handle owning_context(Handle handle);
+
 // Makes it current, and allows calls that a graph capture on another stream would forbid.
 int enter_context(Context *context);
 void leave_context(int entered);

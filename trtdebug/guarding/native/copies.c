@@ -55,12 +55,20 @@ static bool fits(const char *call, const char *role, Address address, size_t byt
     return report(call, end, NULL), false;
 }
 
+static bool must_be_on_gpu(const char *call, const End *end) {
+    return strstr(call, *end->role == 's' ? "Dto" : "toD") || strstr(call, "Memset");
+}
+
 Status copied(const char *call, Status status) {
     Allocation buffer;
     for (End *end = unplaced; end < unplaced + 2; end++) {
-        if (status == INVALID_VALUE && end->bytes && !is_readable(end->address) &&
-            freed_allocation_holding(end->address, &buffer))
-            report(call, *end, &buffer);
+        if (status == INVALID_VALUE && end->bytes && !region_at(end->address).kind) {
+            const Site *site = site_here(0);
+            if (!is_readable(end->address) && freed_allocation_holding(end->address, &buffer))
+                report(call, *end, &buffer);
+            else if (is_readable(end->address) && must_be_on_gpu(call, end) && !(site && site->is_checked))
+                report(call, (End){end->role, end->address, 0}, NULL);
+        }
         end->bytes = 0;
     }
     tally.copies += status == SUCCESS;

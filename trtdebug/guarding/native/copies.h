@@ -15,5 +15,5 @@ bool fill_node_fits(const char *call, const Fill2D *fill);
 bool copies_3d_fit(const char *call, const BatchCopy *copies, size_t count);
 bool node_fits(const char *call, const GraphNode *node);
 
-// Takes the status of a copy, and returns it. If the driver refused one of freed memory, that is reported.
+// Takes the status of a copy, and returns it. If the driver refused freed or host memory, that is reported.
 Status copied(const char *call, Status status);

@@ -97,6 +97,7 @@ typedef struct {
     ROW(cuDeviceCanAccessPeer, (int *, int, int))                            \
     ROW(cuDeviceGetAttribute, (int *, int, int))                             \
     ROW(cuDeviceGetCount, (int *))                                           \
+    ROW(cuDeviceGetDefaultMemPool, (Handle *, int))                          \
     ROW(cuDeviceGetMemPool, (Handle *, int))                                 \
     ROW(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))                \
     ROW(cuDevicePrimaryCtxRelease_v2, (int))                                 \

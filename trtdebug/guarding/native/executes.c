@@ -61,7 +61,7 @@ static Watch *watch_of(void *context) {
 static Handle current_context(void) {
     Handle current = NULL;
     cuda()->cuCtxGetCurrent(&current);
-    return current;
+    return owning_context(current);
 }
 
 void created(void *context) {

@@ -64,6 +64,7 @@ EXPORTED int ioctl(int file, unsigned long request, void *argument) {
 bool read_fault_address(FaultAddress *fault) {
     int programs_errno = errno;
     Faults answer = {.count = 0};
+    bool is_answered = false;
     for (unsigned age = 1; age <= MOST_DEBUGGERS && !answer.count; age++) {
         lock();
         struct Debugger one = age <= made ? debuggers[(made - age) % MOST_DEBUGGERS] : (struct Debugger){0};
@@ -71,8 +72,10 @@ bool read_fault_address(FaultAddress *fault) {
         Control control = {one.client, one.object, READ_FAULTS, 0, &answer, sizeof answer, 0};
         if (!one.object || next_ioctl(one.file, _IOWR(MODULE, CONTROL, Control), &control) || control.status)
             answer.count = 0;
+        else
+            is_answered = true;
     }
     errno = programs_errno;
-    *fault = (FaultAddress){answer.faults[0].address, answer.faults[0].access != 0};
+    *fault = (FaultAddress){answer.faults[0].address, answer.faults[0].access != 0, is_answered};
     return answer.count;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     Address address; // of a page of 4 KiB
     bool is_write;
+    bool is_answered; // with no address, the fault was then no page fault
 } FaultAddress;
 
 // False with any other kernel module, such as Jetson's or WSL's.

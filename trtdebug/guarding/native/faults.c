@@ -8,6 +8,10 @@ enum { TIMED_OUT = 702, ASSERTED = 710, FIRST_EXCEPTION = 714, LAST_EXCEPTION = 
 
 static atomic_bool is_reported;
 
+bool has_faulted(void) {
+    return is_reported;
+}
+
 void expect_faults_again(void) {
     is_reported = false;
 }
@@ -27,12 +31,12 @@ static bool find_near(Address address, Allocation *near) {
 static void report(Status status) {
     Message message;
     Allocation near;
-    FaultAddress fault;
+    FaultAddress fault = {0};
     bool has_address = status == ILLEGAL_ADDRESS && read_fault_address(&fault);
     bool has_near = has_address && find_near(fault.address, &near);
     if (!begin_message(&message, "fault"))
         return;
-    fprintf(message.file, ",\"status\":%d", status);
+    fprintf(message.file, ",\"status\":%d,\"is_answered\":%d", status, fault.is_answered);
     if (has_address) {
         fprintf(message.file, ",\"is_write\":%d,\"page\":", fault.is_write);
         put_buffer(message.file, fault.address, 0);

@@ -6,5 +6,7 @@
 // Takes any call's status, and returns it.
 Status noticed(Status status);
 
+bool has_faulted(void);
+
 // A context is gone, so its successor's fault is a new one.
 void expect_faults_again(void);

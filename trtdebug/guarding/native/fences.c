@@ -2,6 +2,7 @@
 #include "canaries.h"
 #include "messages.h"
 #include "preloaded.h"
+#include "probes.h"
 #include "process.h"
 
 #include <stdlib.h>
@@ -86,9 +87,11 @@ static void retire(Address start, const Site *site) {
     if (!forget(start, site, &buffer))
         return;
     let_probes_pass();
-    if (mode() != COPIES_ONLY && wait_for_all(buffer.context))
+    bool is_idle = mode() != COPIES_ONLY && wait_for_all(buffer.context);
+    if (is_idle)
         probe_last(&buffer, NULL);
-    unmap(&buffer);
+    if (is_idle || !is_any_capturing()) // a capture that has just begun kept us from waiting
+        unmap(&buffer);
 }
 
 static Allocation **shelf_for(uintptr_t shelf, size_t size) {
@@ -129,7 +132,7 @@ static Address use_again(const Allocation *wanted) {
     lock();
     Allocation **link = shelf_for(wanted->shelf, wanted->size), *buffer;
     while ((buffer = *link) && (buffer->shelf != wanted->shelf || buffer->size != wanted->size ||
-                                buffer->context != wanted->context || buffer->is_damaged))
+                                buffer->context != wanted->context || buffer->is_unwatched))
         link = &buffer->next_on_shelf;
     if (buffer) {
         *link = buffer->next_on_shelf;
@@ -159,7 +162,7 @@ static Address create(Allocation *buffer) {
     buffer->start = buffer->mapping + size - aligned;
     buffer->canary = aligned - buffer->size;
     extra_bytes += cost;
-    buffer->is_damaged = !paint(buffer); // then it is never probed
+    buffer->is_unwatched = !paint(buffer);
     remember(buffer);
     return buffer->start;
 }
@@ -169,7 +172,7 @@ Address allocate_fenced(size_t size, uintptr_t shelf, bool is_a_twin) {
     if (!context)
         return 0;
     Allocation buffer = {
-        .size = size, .context = context, .shelf = shelf, .is_a_twin = is_a_twin, .made = site_here(0)};
+        .size = size, .context = context, .shelf = shelf, .is_a_twin = is_a_twin, .made = innermost_site()};
     Address start = use_again(&buffer);
     if (!start) {
         int entered = enter_context(context);
@@ -212,10 +215,9 @@ uintptr_t shelf_of_stream(Handle stream) {
     return (uintptr_t)(stream == PER_THREAD_STREAM ? &this_thread : stream ? stream : LEGACY_STREAM);
 }
 
-// For a pool that is written in Python, as CuPy's can be. A graph's buffers must outlast it, so none is
-// fenced.
-EXPORTED Address trtdebug_allocate(size_t size, Handle stream) {
-    return stream && is_capturing(stream) ? 0 : allocate_fenced(size, shelf_of_stream(stream), false);
+// A twin for a block of a pool that Python can reach, as CuPy's. A graph must keep its own addresses.
+EXPORTED Address trtdebug_allocate(size_t size, Address block) {
+    return is_any_capturing() ? 0 : allocate_fenced(size, block, true);
 }
 
 EXPORTED void trtdebug_free(Address start) {

@@ -1,6 +1,5 @@
 // Makes a function of each row in hooks.h, and the table by which they are found.
 #include "hooks.h"
-#include "canaries.h"
 #include "copies.h"
 #include "faults.h"
 #include "intercept.h"
@@ -9,6 +8,7 @@
 #include "memory.h"
 #include "messages.h"
 #include "preloaded.h"
+#include "probes.h"
 
 #define ALL(ROW) AFTER_SUCCESS(ROW) INSTEAD(ROW) AROUND(ROW) IF_IT_FITS(ROW)
 

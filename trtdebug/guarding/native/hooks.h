@@ -34,6 +34,12 @@
     ROW(cuLibraryGetKernel, , (Handle *found, Handle library, const char *name), \
         (found, library, name), name_kernel(*found, name)) \
     ROW(cuKernelGetFunction, , (Handle *found, Handle kernel), (found, kernel), name_like(*found, kernel)) \
+    ROW(cuCtxFromGreenCtx, , (Handle *made, Handle green), (made, green), note_green_context(*made, green)) \
+    ROW(cuGreenCtxDestroy, , (Handle green), (green), forget_green_context(green)) \
+    ROW(cuGraphExecUpdate, , WORDS, THOSE_WORDS, instantiated((Handle)a, (Handle)b)) \
+    ROW(cuGraphExecUpdate_v2, , WORDS, THOSE_WORDS, instantiated((Handle)a, (Handle)b)) \
+    ROW(cuGraphExecKernelNodeSetParams, , WORDS, THOSE_WORDS, instantiated((Handle)a, NULL)) \
+    ROW(cuGraphExecKernelNodeSetParams_v2, , WORDS, THOSE_WORDS, instantiated((Handle)a, NULL)) \
     ROW(cuModuleUnload, , (Handle module), (module), forget_kernels()) \
     ROW(cuLibraryUnload, , (Handle library), (library), forget_kernels()) \
     INSTANTIATION(ROW, cuGraphInstantiate, ) \

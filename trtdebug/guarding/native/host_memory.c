@@ -71,25 +71,50 @@ static bool is_in_the_chain(Address sought, Address end) {
     return block == sought;
 }
 
+// Returns the size of a block that malloc has mapped by itself, if the words here are those of one.
+static size_t mapped_block_at(Address block) {
+    size_t header[2];
+    bool is_one = block % PAGE == 0 && read_safely(block, header, sizeof header) && !header[0] &&
+                  header[1] % PAGE == MAPPED && header[1] > SMALLEST_MAPPED;
+    return is_one ? header[1] - MAPPED : 0;
+}
+
+// Returns the end of the mapping that holds an address; 0 if it is a file's.
+static Address end_of_mapping(Address start) {
+    FILE *map = fopen("/proc/self/maps", "re");
+    Address from = 0, to = 0;
+    unsigned long file = 1;
+    while (map && to <= start && fscanf(map, "%lx-%lx %*s %*s %*s %lu%*[^\n]", &from, &to, &file) == 3) {
+    }
+    if (map)
+        fclose(map);
+    return from <= start && !file ? to : 0;
+}
+
+// The program's own data may begin with such words too. So the copy must also run into the next block, or out
+// of the mapping.
+static bool is_mapped_block(Address block, size_t wanted, size_t *size) {
+    size_t whole = wanted > SMALLEST_MAPPED - HEADER ? mapped_block_at(block) : 0;
+    if (!whole || (*size = whole - HEADER) >= wanted)
+        return false;
+    Address end = end_of_mapping(block);
+    return end >= block + whole && (end - block - HEADER < wanted || mapped_block_at(block + whole));
+}
+
 bool is_heap_block(Address address, size_t wanted, size_t *size) {
     static _Atomic Address cleared[64]; // a walk is slow, and loops copy from one place
     Address end = (Address)sbrk(0), block = address - HEADER;
     if (address % HEADER || !heap_start())
         return false;
-    size_t header[2];
-    if (block < heap_start() || address >= end) {
-        if (block % PAGE || wanted < SMALLEST_MAPPED - HEADER || !read_safely(block, header, sizeof header))
-            return false;
-        *size = header[1] - MAPPED - HEADER;
-        return !header[0] && header[1] % PAGE == MAPPED && header[1] > SMALLEST_MAPPED && *size < wanted;
-    }
-    header[1] = ((const size_t *)block)[1];
-    *size = (header[1] & ~(size_t)FLAGS) - sizeof *header;
+    if (block < heap_start() || address >= end)
+        return is_mapped_block(block, wanted, size);
+    size_t word = ((const size_t *)block)[1];
+    *size = (word & ~(size_t)FLAGS) - sizeof word;
     _Atomic Address *known = &cleared[address / HEADER % 64];
-    if (header[1] & FLAGS & ~PREVIOUS_IN_USE || *size >= wanted || *known == (address ^ header[1] << 48))
+    if (word & FLAGS & ~PREVIOUS_IN_USE || *size >= wanted || *known == (address ^ word << 48))
         return false;
     if (is_in_the_chain(block, end))
         return true;
-    *known = address ^ header[1] << 48;
+    *known = address ^ word << 48;
     return false;
 }

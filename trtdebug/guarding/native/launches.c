@@ -1,16 +1,17 @@
 #include "launches.h"
 #include "allowance.h"
-#include "canaries.h"
 #include "kernels.h"
 #include "layers.h"
 #include "messages.h"
+#include "probes.h"
 #include "process.h"
 
+#include <sched.h>
 #include <string.h>
 
 enum { CAPTURES_KEPT = 1 << 12, MOST_LISTED = 12, ARGUMENT_BYTES = 1, ARGUMENT_SIZE = 2 };
 enum { CAPTURE_RUINED = 901, CAPTURE_UNJOINED = 904 };
-enum { COST_OF_A_MARKER = 5000 }; // nanoseconds
+enum { COST_OF_A_MARKER = 5000, BETWEEN_QUESTIONS = 1000000, LONGEST_WAIT = 2000000000 }; // nanoseconds
 
 static Launch launches[LAUNCHES_KEPT], captures[CAPTURES_KEPT];
 static _Atomic uint64_t latest, latest_marked;
@@ -119,8 +120,8 @@ void launching(Launch *launch, Handle function, Handle stream, void **parameters
     launch->site = site_here((uintptr_t)function);
     launch->is_captured = is_capturing(stream);
     uint64_t signature = mix(read_arguments(launch, kernel, parameters, extra), (uintptr_t)function);
-    launch->is_probed =
-        launch->count && !launch->is_captured && is_worth_probing(mix(signature, (uintptr_t)launch->site));
+    launch->is_probed = launch->count && !launch->is_captured &&
+                        is_worth_probing(launch, mix(signature, (uintptr_t)launch->site));
     if (launch->is_probed)
         probe_arguments(launch);
 }
@@ -141,7 +142,7 @@ void launching_graph(Launch *launch, Handle instance, Handle stream) {
         return;
     launch->follows = latest_marked;
     launch->site = site_here((uintptr_t)instance);
-    if (!(launch->is_probed = is_worth_probing(mix((uintptr_t)instance, (uintptr_t)launch->site))))
+    if (!(launch->is_probed = is_worth_probing(launch, mix((uintptr_t)instance, (uintptr_t)launch->site))))
         return;
     lock();
     for (uint64_t index = 0; index < capture_count && index < CAPTURES_KEPT; index++)
@@ -191,7 +192,7 @@ Status ended_capture(Status status, const Handle *made) {
 void instantiated(Handle instance, Handle graph) {
     lock();
     for (uint64_t index = 0; index < capture_count && index < CAPTURES_KEPT; index++)
-        if (captures[index].graph == graph)
+        if (graph && captures[index].graph == graph)
             captures[index].instance = instance;
         else if (captures[index].instance == instance)
             captures[index].instance = NULL;
@@ -218,6 +219,32 @@ uint64_t finished_launches(void) {
     return next - 1;
 }
 
+static bool has_finished(const Context *context, uint64_t until) {
+    uint64_t number = finished_launches() + 1;
+    lock();
+    for (number = oldest_kept(number - 1); number <= until; number++) {
+        const Launch *launch = &launches[number % LAUNCHES_KEPT];
+        if (launch->context == context && !launch->is_unmarked && !is_finished(launch))
+            break;
+    }
+    unlock();
+    return number > until;
+}
+
+bool await_launches(Context *context) {
+    uint64_t until = latest, began = nanoseconds(), asked = began;
+    for (; !has_finished(context, until); sched_yield()) {
+        if (nanoseconds() - asked < BETWEEN_QUESTIONS)
+            continue;
+        int entered = enter_context(context);
+        bool is_alive = catch_up(context); // the markers of a context that has faulted never come
+        leave_context(entered);
+        if (!is_alive || (asked = nanoseconds()) - began > LONGEST_WAIT)
+            return false;
+    }
+    return true;
+}
+
 typedef struct {
     Launch launches[MOST_LISTED];
     int count;
@@ -238,7 +265,7 @@ static void list(List *listed, const Launch *launch) {
 
 static bool was_given(const Launch *launch, const Allocation *buffer) {
     for (int index = 0; index < launch->count; index++)
-        if (launch->pointers[index] - buffer->start < buffer->size)
+        if (launch->pointers[index] - buffer->start <= buffer->size)
             return true;
     return launch->is_opaque;
 }
@@ -322,17 +349,33 @@ void put_unfinished_launches(FILE *file, const Allocation *near) {
     put_list(file, &listed);
 }
 
-void put_launches_given(FILE *file, const Allocation *buffer, uint64_t after, uint64_t until) {
-    List listed = {.count = 0};
-    lock();
-    listed.has_more = oldest_kept(after) > after + 1;
+// Lists the launches between two numbers, or those that were given a buffer. Returns how many others there
+// were.
+static int list_between(List *listed, const Allocation *buffer, uint64_t after, uint64_t until) {
+    int others = 0;
+    *listed = (List){.has_more = oldest_kept(after) > after + 1};
     for (uint64_t number = until; number >= oldest_kept(after); number--) {
         const Launch *launch = &launches[number % LAUNCHES_KEPT];
-        if (!launch->kernel)
-            list_graph(&listed, launch, buffer);
-        else if (was_given(launch, buffer))
-            list(&listed, launch);
+        if (!launch->kernel && list_graph(listed, launch, buffer))
+            continue;
+        if (!buffer || (launch->kernel && was_given(launch, buffer)))
+            list(listed, launch);
+        else
+            others++;
     }
+    return others;
+}
+
+void put_launches_given(FILE *file, const Allocation *buffer, uint64_t after, uint64_t until) {
+    List listed;
+    lock();
+    int others = list_between(&listed, buffer, after, until), new_ones = 0;
+    for (int index = 0; index < listed.count; index++)
+        new_ones += !listed.launches[index].is_repeated;
+    // Those that were given the buffer did no harm the first time, and any other may have found it in memory.
+    if (!new_ones)
+        others = list_between(&listed, NULL, after, until);
     unlock();
+    fprintf(file, ",\"other_launches\":%d", others);
     put_list(file, &listed);
 }

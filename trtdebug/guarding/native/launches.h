@@ -22,6 +22,7 @@ typedef struct {
     uint32_t numbers[MOST_NUMBERS]; // the first integers, among which may be a count of elements
     uint8_t count, number_count;
     bool has_null, is_opaque, is_unmarked, is_captured, is_probed;
+    bool is_repeated; // it was probed before, with the same arguments
 } Launch;
 
 // Before the real call. A launch that has no context afterwards is not watched.
@@ -33,7 +34,7 @@ Status launched(Status status, Launch *launch);
 Status began_capture(Status status); // which was counted before the call, so that no wait can ruin it
 Status ended_capture(Status status, const Handle *graph);
 
-void instantiated(Handle instance, Handle graph);
+void instantiated(Handle instance, Handle graph); // or updated; with no graph, its kernels are not known
 
 // A marker keeps the GPU from overlapping two kernels, which would slow a busy TensorRT loop by a sixth. So
 // between these two calls a thread's launches may share one, unless `is_new`. No stream means that they are
@@ -45,6 +46,10 @@ uint64_t latest_launch(void);
 
 // Returns the number up to which every launch has finished.
 uint64_t finished_launches(void);
+
+// Waits for a context's launches so far, but not for ever: a program may leave a kernel running. Unlike the
+// driver's own wait, it cannot ruin another thread's graph capture. Says whether they have finished.
+bool await_launches(Context *context);
 
 // Each writes `,"work":[...]`: what was running on each stream, or what was given a buffer.
 void put_unfinished_launches(FILE *file, const Allocation *near);

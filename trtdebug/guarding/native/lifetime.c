@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "lifetime.h"
 #include "canaries.h"
 #include "faults.h"
@@ -5,47 +6,35 @@
 #include "kernels.h"
 #include "messages.h"
 #include "preloaded.h"
+#include "probes.h"
 #include "process.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LONGEST_WAIT = 2000000000, PAUSE_MICROSECONDS = 200 };
-
-static bool are_all_alive(void) {
-    for (Context *context = contexts; context; context = context->next)
-        if (context->handle && context->board) {
-            int entered = enter_context(context);
-            bool is_alive = catch_up(context);
-            leave_context(entered);
-            if (!is_alive)
-                return false;
-        }
-    return true;
-}
-
-// A program may end with a kernel still running, even one that never would end.
-static bool becomes_idle(void) {
-    for (uint64_t began = nanoseconds(); finished_launches() != latest_launch(); usleep(PAUSE_MICROSECONDS))
-        if (!are_all_alive() || nanoseconds() - began > LONGEST_WAIT)
-            return false;
-    return true;
-}
+static _Atomic pid_t watched_process;
 
 void closing_contexts(bool is_final) {
-    if (mode() == COPIES_ONLY || !latest_launch() || is_any_capturing())
+    if (mode() == COPIES_ONLY || !latest_launch())
         return;
-    bool is_idle = is_final && becomes_idle();
     for (Context *context = contexts; context; context = context->next)
         if (context->handle && context->board)
-            probe_all(context, is_idle);
+            probe_all(context, is_final && await_launches(context));
+}
+
+// A stream-ordered buffer belongs to its pool, and outlives the context.
+static bool dies_with(const Allocation *buffer, const Context *context) {
+    bool is_pooled =
+        buffer->mapping ? !buffer->is_a_twin && buffer->shelf != AFTER_A_WAIT : buffer->stream != NULL;
+    return buffer->context == context && (buffer->is_freed || !is_pooled);
 }
 
 static Address any_buffer_of(const Context *context) {
     lock();
     const Allocation *buffer = newest_allocation();
-    while (buffer && buffer->context != context)
+    while (buffer && !dies_with(buffer, context))
         buffer = buffer->older;
     Address start = buffer ? buffer->start : 0;
     unlock();
@@ -84,11 +73,19 @@ static void at_the_end(void) {
 
 // Only now that CUDA has started, so that it runs before CUDA's own handler.
 void watch_for_the_end(void) {
-    static atomic_flag is_watching = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&is_watching)) {
+    if (!atomic_exchange(&watched_process, getpid())) {
         atexit(at_the_end);
         pthread_atfork(NULL, NULL, stand_aside);
     }
+}
+
+// Python's forked workers end this way. A signal's handler may too, and must not call CUDA; it has its signal
+// blocked. A child of vfork shares our memory, but not our id.
+EXPORTED void _exit(int status) {
+    sigset_t blocked;
+    if (watched_process == getpid() && !pthread_sigmask(SIG_BLOCK, NULL, &blocked) && sigisemptyset(&blocked))
+        at_the_end();
+    _Exit(status);
 }
 
 // A library that is opened with RTLD_DEEPBIND reaches the driver past every hook.
@@ -100,7 +97,7 @@ __attribute__((destructor)) static void say_if_bypassed(void) {
         send_gap("process-unseen", "");
 }
 
-// For the end of a `with trtdebug.guard()` block, and for os._exit.
+// For the end of a `with trtdebug.guard()` block.
 EXPORTED void trtdebug_check(void) {
     closing_contexts(true);
 }

@@ -1,8 +1,10 @@
 #define _GNU_SOURCE
 #include "memory.h"
 #include "canaries.h"
+#include "faults.h"
 #include "fences.h"
 #include "messages.h"
+#include "probes.h"
 #include "process.h"
 
 #include <dlfcn.h>
@@ -27,19 +29,23 @@ static bool is_pytorchs_segment(size_t size, const Site *site) {
     return is_loaded;
 }
 
-static bool is_the_usual_pool(Handle pool, const Context *context) {
+// A program's own pool may have a limit, which a canary would count against, or be shared.
+static bool is_the_default_pool(Handle pool, const Context *context) {
     Handle usual = NULL;
-    return !pool || (!cuda()->cuDeviceGetMemPool(&usual, context->device) && pool == usual);
+    return (pool || !cuda()->cuDeviceGetMemPool(&pool, context->device)) &&
+           !cuda()->cuDeviceGetDefaultMemPool(&usual, context->device) && pool == usual;
 }
 
 Status allocate(MemoryCall call, Address *made, size_t size) {
-    Allocation buffer = {.size = size, .stream = call.stream, .context = context_now(), .made = site_here(0)};
+    Allocation buffer = {
+        .size = size, .stream = call.stream, .context = context_now(), .made = innermost_site()};
     bool is_plain = !buffer.context || !made || !size || (call.stream && is_capturing(call.stream)) ||
                     is_pytorchs_segment(size, buffer.made);
-    if (!is_plain && mode() == FENCING && is_the_usual_pool(call.pool, buffer.context) &&
+    bool can_grow = !is_plain && (!call.stream || is_the_default_pool(call.pool, buffer.context));
+    if (can_grow && mode() == FENCING &&
         (*made = allocate_fenced(size, call.stream ? shelf_of_stream(call.stream) : AFTER_A_WAIT, false)))
         return SUCCESS;
-    size_t canary = is_plain ? 0 : reserve_canary(size);
+    size_t canary = can_grow ? reserve_canary(size) : 0;
     Status status = ask_driver(call, made, size + canary);
     if (status != SUCCESS)
         return_canary(size, canary);
@@ -49,8 +55,8 @@ Status allocate(MemoryCall call, Address *made, size_t size) {
         return status;
     buffer.start = *made;
     buffer.canary = canary;
-    buffer.is_damaged = canary && !paint(&buffer); // then it is never probed
-    tally.without_canary += !is_plain && (!canary || buffer.is_damaged);
+    buffer.is_unwatched = canary && !paint(&buffer);
+    tally.without_canary += !is_plain && (!canary || buffer.is_unwatched);
     remember(&buffer);
     return SUCCESS;
 }
@@ -67,16 +73,29 @@ void releasing(Address start) {
     forget(start, site_here(0), &(Allocation){0});
 }
 
-static void report_second_free(Address start) {
+// A second free, or one of an address within a buffer.
+static void explain_refused_free(Address address) {
     Allocation buffer;
     Message message;
-    if ((allocation_holding(start, &buffer) || freed_allocation_holding(start, &buffer)) && buffer.is_freed &&
-        buffer.start == start && begin_message(&message, "freed-twice")) {
+    if ((allocation_holding(address, &buffer) || freed_allocation_holding(address, &buffer)) &&
+        buffer.is_freed == (buffer.start == address) && begin_message(&message, "free")) {
         fputs(",\"buffer\":", message.file);
-        put_allocation(message.file, &buffer, start, 0);
+        put_allocation(message.file, &buffer, address, 0);
         put_site(message.file, "stack", site_here(0));
         send_message(&message);
     }
+}
+
+// A copy or a memset may still be under way too, but only our own matters here: a stream-ordered canary's.
+static bool can_be_probed(const Allocation *buffer, Handle stream) {
+    if (mode() == COPIES_ONLY || has_faulted() || !buffer->context->handle)
+        return false;
+    if (stream)
+        return !is_capturing(stream);
+    if (buffer->stream)
+        return wait_for_all(buffer->context);
+    await_launches(buffer->context); // as cuMemFree is about to
+    return true;
 }
 
 // It is forgotten first: afterwards, another thread may have been given the address.
@@ -90,16 +109,14 @@ Status release(MemoryCall call, Address start) {
             return SUCCESS;
     } else if (is_known && forget(start, site_here(0), &buffer) && buffer.canary) {
         return_canary(buffer.size, buffer.canary);
-        // cuMemFree waits for the GPU anyway.
         let_probes_pass();
-        if (mode() != COPIES_ONLY &&
-            (call.stream ? !is_capturing(call.stream) : wait_for_all(buffer.context)))
+        if (can_be_probed(&buffer, call.stream))
             probe_last(&buffer, call.stream);
     }
     Status status = call.stream ? ((Status (*)(Address, Handle))call.real)(start, call.stream)
                                 : ((Status (*)(Address))call.real)(start);
     if (status == INVALID_VALUE)
-        report_second_free(start);
+        explain_refused_free(start);
     return status;
 }
 
@@ -121,8 +138,16 @@ void correct_attributes(Address address, unsigned count, const int *asked, void 
             correct_range(address, NULL, answers[index]);
 }
 
+// The other process is told the size with the canary, and may use it all.
 void exporting(Address address) {
-    Allocation buffer;
-    if (allocation_holding(address, &buffer) && buffer.mapping)
+    lock();
+    Allocation *buffer = stored(address);
+    bool is_fenced = buffer && buffer->mapping;
+    if (buffer && buffer->canary && !buffer->is_unwatched) {
+        buffer->is_unwatched = true;
+        tally.without_canary++;
+    }
+    unlock();
+    if (is_fenced)
         send_gap("no-ipc", "");
 }

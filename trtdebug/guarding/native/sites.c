@@ -56,9 +56,17 @@ const Site *site_here(uint64_t hint) {
     return site;
 }
 
+const Site *innermost_site(void) {
+    const Site *enclosing = enclosing_site;
+    enclosing_site = NULL;
+    const Site *site = site_here(0);
+    enclosing_site = enclosing;
+    return site;
+}
+
 typedef struct {
     uintptr_t address, base;
-    char path[4096];
+    char *path;
 } Search;
 
 static int find_library(struct dl_phdr_info *library, size_t size, void *sought) {
@@ -67,8 +75,7 @@ static int find_library(struct dl_phdr_info *library, size_t size, void *sought)
         const ElfW(Phdr) *part = &library->dlpi_phdr[index];
         if (part->p_type == PT_LOAD && search->address - library->dlpi_addr - part->p_vaddr < part->p_memsz) {
             search->base = library->dlpi_addr;
-            snprintf(search->path, sizeof search->path, "%s",
-                     *library->dlpi_name ? library->dlpi_name : "/proc/self/exe");
+            search->path = strdup(*library->dlpi_name ? library->dlpi_name : "/proc/self/exe");
             return true;
         }
     }
@@ -77,17 +84,15 @@ static int find_library(struct dl_phdr_info *library, size_t size, void *sought)
 
 void put_site(FILE *file, const char *name, const Site *site) {
     fprintf(file, ",\"%s\":[%s", name, site && site->python ? site->python : "");
-    const char *comma = "";
     for (int index = 0; site && index < site->depth; index++) {
         Search search = {.address = site->calls[index] - 1}; // within the call, and so on its line
-        char *path = dl_iterate_phdr(find_library, &search) ? realpath(search.path, NULL) : NULL;
-        if (path) {
-            fprintf(file, "%s{\"offset\":%zu", comma, search.address - search.base);
-            put_text(file, "library", path);
-            fputc('}', file);
-            comma = ",";
-        }
+        char *path =
+            dl_iterate_phdr(find_library, &search) && search.path ? realpath(search.path, NULL) : NULL;
+        fprintf(file, "%s{\"offset\":%zu", index ? "," : "", search.address - search.base);
+        put_text(file, "library", path); // none, if it has been unloaded
+        fputc('}', file);
         free(path);
+        free(search.path);
     }
     fputc(']', file);
 }

@@ -23,6 +23,9 @@ const Site *site_here(uint64_t hint);
 // While it is not null, this thread's calls count as made from there: they are a library's own.
 extern _Thread_local const Site *enclosing_site;
 
+// Pays no heed to that: a library may call back into the program to allocate.
+const Site *innermost_site(void);
+
 // Writes `,"name":[...]`.
 void put_site(FILE *file, const char *name, const Site *site);
 

@@ -1,4 +1,4 @@
-"""Puts fences around CuPy's arrays, in place of its default pool."""
+"""Puts fences around CuPy's arrays, as twins of the blocks in its default pool."""
 
 from __future__ import annotations
 
@@ -18,26 +18,25 @@ def attach(guard: Guard, cupy: Any) -> None:
     if cuda.get_allocator() != pool.malloc:
         guard.note(Gap("own-cupy-allocator"))
         return
-    library, unfenced, arrays = fences.library, {}, {}
+    library, arrays = fences.library, {}
 
     def allocate(size: int, _: int) -> int:
-        if not guard.driver.context():
-            cuda.runtime.free(0)  # makes one
-        address: int = library.trtdebug_allocate(size, cuda.get_current_stream().ptr)
+        memory = pool.malloc(size)  # so that the pool's statistics, limit and stream order hold
+        address: int = library.trtdebug_allocate(size, memory.ptr)
+        twin = None
         if address:
-            block = arrays[address] = DriverBlock(address, size, sites.here(), guard.driver)
-            block.kind = "cupy"
-            guard.memory.blocks.add(block)
-        else:  # the pool raises the error that the program expects, or has room
-            memory = pool.malloc(size)
-            address = memory.ptr
-            unfenced[address] = memory
-        return address
+            twin = DriverBlock(address, size, sites.here(), guard.driver)
+            twin.kind = "cupy"
+            guard.memory.blocks.add(twin)
+        arrays[address or memory.ptr] = memory, twin
+        return address or int(memory.ptr)
 
     def free(address: int, _: int) -> None:
-        if unfenced.pop(address, None) is None:
-            arrays.pop(address).freed = sites.here()
+        memory, twin = arrays.pop(address)
+        if twin:
+            twin.freed = sites.here()
             library.trtdebug_free(address)
+        del memory  # only now may the pool hand the block out again
 
     def noting(original: Any) -> Any:
         def set_allocator(allocator: Any = None) -> None:
