@@ -53,7 +53,8 @@ _RECORD_LINES = 12
 
 class SanitizerParser(Parser):
     line_triggers = (*_ACCESS_TRIGGERS, *_HAZARDS, "error summary:", "leak summary:", "racecheck summary:")
-    bulk_triggers = ("is out of bounds",)
+    # Not "is out of bounds", which Python's IndexError says too.
+    bulk_triggers = (*_ACCESS_TRIGGERS, "access to 0x", "access at 0x", "  address 0x", "= address 0x")
 
     def __init__(self, file: str) -> None:
         super().__init__(file)
