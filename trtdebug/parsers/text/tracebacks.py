@@ -26,8 +26,8 @@ def header_above(lines: Sequence[str], index: int) -> int | None:
     for above in reversed(range(max(index - LONGEST, 0), index)):
         if _HEADER in lines[above]:
             return above
-        bare = without_logger(lines[above])
-        if is_exception(bare) and not bare.startswith(" "):
+        bare = lines[above] if lines[above].startswith(" ") else without_logger(lines[above])
+        if not bare.startswith(" ") and is_exception(bare):
             return None
         others = 0 if re.match(r"\s*File |Cell In|-+> ", bare) else others + (bare[:1] not in " \t")
         if others > _OTHER_LINES:
