@@ -97,7 +97,7 @@ def unpack_records(text: str) -> tuple[str, list[str]]:
     """Return `text` with the text of each JSON record in its place, and each line's stamp."""
     lines = text.split("\n")
     stamps = [""] * len(lines)
-    if '"' not in text or ('":' not in text and '" :' not in text):
+    if '"' not in text or not re.search('" ?:', text):
         return text, stamps
     structured.unpack_members(lines)
     for index, line in enumerate(lines):
@@ -132,7 +132,7 @@ def strip_stamps(lines: list[str], stamps: list[str]) -> None:
             lines[index] = "" if re.match(_FENCE, line) else line.strip("`") if line[-1] == "`" else line
         elif line.startswith("At ") and re.match(_POWERSHELL_PLACE, line):
             _strip_powershell(lines, index)
-    if 'File "' in text or "Traceback (" in text:
+    if any(0 < text.count(start) > text.count("\n" + start) for start in ('  File "', "Traceback (")):
         _strip_traceback_prefixes(lines, stamps)
 
 
@@ -171,8 +171,7 @@ def _as_shown(text: str) -> str:
         for typographic, plain in _TYPOGRAPHY.items():  # many times as fast as `translate`
             text = text.replace(typographic, plain)
     if "&" in text:
-        for entity, character in _ENTITIES.items():
-            text = text.replace(entity, character)
+        text = re.sub("|".join(_ENTITIES), lambda entity: _ENTITIES[entity[0]], text)
     return text
 
 
@@ -180,7 +179,7 @@ def without_controls(text: str) -> str:
     """Return `text` with no colours or other control characters, and its backspaces applied."""
     if "\x1b" in text:
         text = re.sub(ESCAPE, "", text)
-    if "[0m" in text or "[m" in text or "u001b[" in text:
+    if re.search(r"\[(?:0?m|(?<=u001b\[))", text):
         text = re.sub(_VISIBLE_ESCAPE, "", text)
     if "\b" in text:
         text = apply_backspaces(text)

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from trtdebug.logs.folding import HEX_DIGITS
+
 _NARROWEST = 40
 _WIDEST = 320
 _USUAL_WIDTHS = frozenset((72, 79, 80, 99, 100, 119, 120, 132, 160))
 _MARGINS = (72, 80, 100, 120)
 _RAGGED_EDGE = 12
 _OPENING = 7
-_DIGITS = str.maketrans("0123456789", "0000000000")
-_NO_NUMBERS = str.maketrans("", "", "0123456789abcdef")
+_DIGITS = bytes.maketrans(b"0123456789", b"0000000000")
 _RECORD_START = (
     r"\[+(?:\d\d[/:-]\d\d|\d{4}-\d\d| *\d+\.\d{6}\]|[A-Z]\] |Tensor|TRT"
     r"|rank\d|[EWI][:\d])|\d{4}-\d\d-\d\d[ T]\d"
@@ -77,27 +78,36 @@ def _continuations(lines: Sequence[str], wrap: Wrap, *, exactly: bool = False) -
     if wrap == MARKED:
         return [index for index, line in enumerate(lines[:-1], 1) if line.endswith(MARK)]
     found: list[int] = []
-    starts = {line[:_OPENING].translate(_DIGITS) for line in lines[:1]}  # how this log's own lines begin
-    whole: set[str] = set()  # lines that were seen to end, however well they fill the width
+    starts = {_zeroed(line[:_OPENING]) for line in lines[:1]}  # how this log's own lines begin
+    whole: set[bytes] = set()  # lines that were seen to end, however well they fill the width
     shortest = wrap.width // 2 if wrap.at_words else wrap.width - (not exactly)  # a last space gets trimmed
     for index in range(1, len(lines)):
         previous, line = lines[index - 1], lines[index]
+        opening = _zeroed(line[:_OPENING])
         if (
             len(previous) >= shortest
             and line
+            and opening not in starts
             and (not wrap.at_words or _word_did_not_fit(previous, line, wrap.width))
-            and line[:_OPENING].translate(_DIGITS) not in starts
+            and _zeroed(previous) not in whole
+            and _without_numbers(previous) != _without_numbers(line)
             and not starts_a_record(line)
             and not _cannot_continue(previous, line, wrap)
-            and previous.translate(_DIGITS) not in whole
-            and previous.translate(_NO_NUMBERS) != line.translate(_NO_NUMBERS)
         ):
             found.append(index)
         else:
-            starts.add(line[:_OPENING].translate(_DIGITS))
+            starts.add(opening)
             if len(previous) >= shortest and line[:_OPENING] == previous[:_OPENING]:
-                whole.add(previous.translate(_DIGITS))
+                whole.add(_zeroed(previous))
     return found
+
+
+def _zeroed(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_DIGITS)  # many times as fast as on `str`
+
+
+def _without_numbers(text: str) -> bytes:
+    return text.encode(errors="replace").translate(None, HEX_DIGITS)
 
 
 def starts_a_record(line: str) -> bool:
