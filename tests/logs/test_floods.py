@@ -111,7 +111,7 @@ def test_an_error_past_the_limit_is_found(monkeypatch, after):
 
 
 def test_a_log_with_unread_lines_is_not_clean(monkeypatch):
-    text = crowd("INFO validating sample {} error_rate ok\n", 9000) + PASSED
+    text = crowd("INFO validating sample {} error rate ok\n", 9000) + PASSED
     assert trtdebug.diagnose(text=text).verdict == "clean"
     monkeypatch.setattr(scan, "MOST_LINES_READ", 500)
     diagnosis = trtdebug.diagnose(text=text)
@@ -138,7 +138,7 @@ def test_errors_with_different_codes_are_not_one_error():
 
 
 def test_an_error_in_the_last_of_many_long_lines_is_read():
-    lines = [f"{word} error_rate {'x y ' * 5000}" for word in "ghijklmnopqrstuvw"]
+    lines = [f"{word} error rate {'x y ' * 5000}" for word in "ghijklmnopqrstuvw"]
     assert trtdebug.diagnose(text="\n".join([*lines, lines[0] + "CUDA error: 700"])).verdict == "fault"
 
 
@@ -160,3 +160,62 @@ def test_a_parser_gets_the_same_lines_in_a_log_of_any_size(monkeypatch, padding,
     frames = [f"frame {depth} {'x' * width}" for depth in range(60)]
     trtdebug.diagnose(text="still going\n" * padding + "\n".join([*frames, "the record", *frames]))
     assert seen == [(frames[-LINES_BEFORE:], frames[:LINES_AFTER])]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ERROR/MainProcess] the worker was lost",
+        "ERROR_LOG cuda failure 700",
+        "[main] 12:00:01 ERROR the disk is full",
+        "error: the disk is full",
+        "cuda error_t 700",
+        "cuda call gave error_text=out of memory",
+        'cuda: {"error.message": "out of memory"}',
+        "kernels/error_check.cu:12: out of memory",
+        "kernels/error_check.cu(12): out of memory",
+        "cuda-error: invalid argument",
+        "cuda says (out of memory) with an error.",
+        "cuda says (out of memory) with an error",
+        "NVRM: GPU 0000:01:00.0: bad error_status 0x3",
+        "main.cu:3:1: error: unused variable [-Werror=unused-variable]",
+    ],
+)
+def test_error_counts_wherever_it_is_more_than_part_of_a_name(line):
+    padding = flood("[V] [TRT] Timing /error_map/conv{i}/Conv with -Werror=all -Wno-error", [""], 3000)
+    text = f"{padding}{line}\n{padding}"
+    assert events(text) == events_of_every_line(text) != []
+
+
+def test_error_in_names_and_options_costs_no_reading(monkeypatch):
+    monkeypatch.setattr(scan, "MOST_LINES_READ", 100)
+    text = crowd("[V] /{0}/error_map/Conv, model.error.0 and gcc -Werror=all -Wno-error {0}.c\n", 9000)
+    assert trtdebug.diagnose(text=text + PASSED).verdict == "clean"
+
+
+RUN_LINES = [
+    "me@box:~$ ./infer",
+    "step {i}: top-1 error 0.{r}",
+    "step {i}: CUDA error: 0",
+    "step {i}: CUDA error: 700",
+    "sample {k} failed",
+    "ERROR: sample {k} failed",
+    "========= ERROR SUMMARY: 0 errors",
+    "Test PASSED",
+    "working on it",
+]
+
+
+@settings(max_examples=15, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(
+    st.lists(st.tuples(st.sampled_from(RUN_LINES), st.sampled_from([1, 12, 2500])), min_size=8, max_size=12)
+)
+def test_runs_and_floods_in_any_order_are_read_as_every_line_is(stretches):
+    text = "".join(flood(form, [""], 1 if "$" in form else count) for form, count in stretches)
+    assert events(text) == events_of_every_line(text)
+
+
+def test_a_line_that_means_nothing_is_not_read_again_in_each_run(monkeypatch):
+    monkeypatch.setattr(scan, "MOST_LINES_READ", 1000)
+    run = "me@box:~$ ./infer\n" + crowd("INFO sample {} failed to match\n", 40) + "working\n" * 3000
+    assert trtdebug.diagnose(text=run * 60 + PASSED).verdict == "clean"

@@ -10,6 +10,14 @@ from trtdebug.logs.literals import Finder, Hit
 
 _COLOUR_INSIDE_PHRASE = r"[a-z] ?\x1b\[[0-9;]*m(?:\x1b\[[0-9;]*[mK])* ?[a-z]"
 
+# In a layer's name, a path or a compiler's option, "error" may stand on every line and report nothing.
+_ERROR_AS_A_WORD = (
+    r"(?m-i)(?:^-?|[^W-]|[^o]-|[^n]o-)error(?:$|[^\n_/.-]|[_/.-](?:$|[^\w\n]))",  # not -Werror, -Wno-error
+    r"(?-i)Error|ERROR",
+    r"error[_/.-](?:t\b|[\w./-]{0,40} ?[:=\"'\\\x1b]|[\w./-]{0,40}\()",  # a field, or the place in a message
+    r"\bnv[\w-]{2,12}: [^\n]*error",  # the driver
+)
+
 
 class Gate:
     """Line triggers make a line worth a look, and bulk triggers a whole chunk."""
@@ -37,8 +45,9 @@ class Gate:
 
     @cached_property
     def _finder(self) -> Finder:
-        forms = sorted({form for trigger in self._line_triggers for form in dressing.raw_forms(trigger)})
-        return Finder([*self.bulk_triggers, *forms], once=len(self.bulk_triggers))
+        forms = {form for trigger in self._line_triggers for form in dressing.raw_forms(trigger)}
+        literals = [*self.bulk_triggers, *sorted(forms - {"error"})]
+        return Finder(literals, _ERROR_AS_A_WORD, once=len(self.bulk_triggers))
 
     @cached_property
     def _bulk_finder(self) -> Finder:
@@ -46,4 +55,4 @@ class Gate:
 
     @cached_property
     def _colour_finder(self) -> Finder:
-        return Finder([_COLOUR_INSIDE_PHRASE], literal=False)
+        return Finder(patterns=[_COLOUR_INSIDE_PHRASE])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,27 +16,29 @@ Hit = tuple[int, int]  # where the match ends, and which expression it is
 
 
 class Finder:
-    """A set of literals, or of regular expressions, matched in any case."""
+    """A set of literals and then of regular expressions, matched in any case."""
 
     def __init__(
-        self, expressions: Sequence[str], *, literal: bool = True, once: int = 0, keep: bool = True
+        self, literals: Sequence[str] = (), patterns: Sequence[str] = (), *, once: int = 0, keep: bool = True
     ) -> None:
         """The first `once` expressions report only their first hit in each search.
 
         Unless `keep` is false, the compiled set is kept for later runs.
         """
-        encoded = [expression.encode() for expression in expressions]
 
         def build() -> bytes:
+            expressions = [*map(re.escape, literals), *patterns] if patterns else literals
+            encoded = [expression.encode() for expression in expressions]
             database = hyperscan.Database()
             ids = list(range(len(encoded)))
             flags = [
                 hyperscan.HS_FLAG_CASELESS | hyperscan.HS_FLAG_SINGLEMATCH * (each < once) for each in ids
             ]
-            database.compile(encoded, ids=ids, flags=flags, literal=literal)
+            database.compile(encoded, ids=ids, flags=flags, literal=not patterns)
             return bytes(hyperscan.dumpb(database))
 
-        inputs = b"\n".join((f"{os.stat(hyperscan.__file__).st_mtime_ns} {once}".encode(), *encoded))
+        settings = f"{os.stat(hyperscan.__file__).st_mtime_ns} {once} {len(literals)}"
+        inputs = "\n".join((settings, *literals, *patterns)).encode()
         compiled = cached("finder", inputs, build) if keep else build()
         try:
             self._database = hyperscan.loadb(compiled, hyperscan.HS_MODE_BLOCK)

@@ -20,7 +20,8 @@ from trtdebug.logs.wrapping import MARK, MARKED, Wrap
 
 MOST_LINES_READ = 50_000  # after these, only the log's end and lines of a new look are read
 _BYTES_OF_A_LINE = 1024  # a longer one counts as several
-_FLOOD_HITS = 120
+_HITS_WORTH_FOLDING = 120  # in a wrapped chunk
+_FLOOD_SHARE = 0.1  # of repeats, from which sorting all lines is faster than visiting each hit
 _SHORT_LOG_BYTES = 8 * 1024
 _MARK = MARK.encode()
 _WORDS = (ascii_lowercase + digits).encode()
@@ -70,15 +71,24 @@ class Scan:
         self._lines_read = 0
         self._at_the_end = False
         self._shapes: dict[int, Shape] = {}
+        self._shape_of_line: dict[int, int] = {}  # for the lines of this chunk that are read
+        self._telling: dict[int, int] = {}  # the same, for this run's lines that meant something
         self._looks: set[Hashable] = set()
         self._folded_spans: list[tuple[int, int]] = []  # from an example to its last repeat in this chunk
 
+    def note_telling(self, number: int) -> None:
+        """Take note that this line meant something, or might have in another place."""
+        if number in self._shape_of_line:
+            self._telling[number] = self._shape_of_line[number]
+
     def begin_run(self, number: int) -> None:
-        """Read every kind of line afresh, as a new run begins on this line."""
+        """Read every kind of line afresh that has meant something, as a new run begins on this line."""
         if not self._is_sampling():
-            self._shapes.clear()
-            if self.stop_after is None and any(first <= number < last for first, last in self._folded_spans):
+            spans = (span for span in self._folded_spans if span[0] in self._telling)
+            if self.stop_after is None and any(first <= number < last for first, last in spans):
                 self.stop_after = number
+            while self._telling:
+                self._shapes.pop(self._telling.popitem()[1], None)
 
     def ending(self) -> Passage:
         """Return the last lines of a log that has been scanned."""
@@ -122,17 +132,15 @@ class Scan:
         chunk = self._with_triggers_whole(chunk)
         if _MARK[1] in chunk.data and _MARK in chunk.data:  # the search for one byte is by far the fastest
             self._wrap = MARKED
-        if not self._flooding:
-            hits, bulk_triggers = self._gate.find(chunk.data, most=_FLOOD_HITS)
-            self._flooding = len(hits) + len(bulk_triggers) >= _FLOOD_HITS
         if self._flooding:
             bulk_triggers = self._gate.find_bulk(chunk.data)
             yield from self._read(chunk, *self._fold(chunk))
-        elif self._wrap:
-            if hits or bulk_triggers or self.bulk_wanted or self._has_wrapped_trigger(chunk):
-                yield from self._whole(chunk)
-            return
-        elif hits:
+        else:
+            hits, bulk_triggers = self._gate.find(chunk.data)
+            if self._wrap and len(hits) < _HITS_WORTH_FOLDING:
+                if hits or bulk_triggers or self.bulk_wanted or self._has_wrapped_trigger(chunk):
+                    yield from self._whole(chunk)
+                return
             yield from self._read(chunk, _candidates(chunk.data, chunk.first_number, hits), {})
         if bulk_triggers or self.bulk_wanted:
             yield Bulk(self._bulk_text(chunk), chunk.first_number, bulk_triggers)
@@ -149,8 +157,9 @@ class Scan:
     def _read(
         self, chunk: Chunk, candidates: list[_Candidate], folded: _Folded
     ) -> Iterator[Passage | Repeats]:
-        first = chunk.first_number
+        first, self._shape_of_line = chunk.first_number, {}
         wanted = [each for each in candidates if self._is_news(chunk, each, folded)]
+        self._flooding = sum(map(len, folded.values())) > _FLOOD_SHARE * chunk.line_feeds
         self._folded_spans = [(example, first + indices[-1]) for example, indices in folded.items()]
         for group in _near_each_other(wanted):
             yield self._passage(chunk, group[0].start, group[-1].end, [each.number for each in group])
@@ -179,6 +188,7 @@ class Scan:
             self.unread += 1
             return False
         self._lines_read += 1 + len(line) // _BYTES_OF_A_LINE
+        self._shape_of_line[candidate.number] = key
         (shape or self._shapes.setdefault(key, Shape())).add(line, candidate.number)
         return True
 
@@ -221,7 +231,6 @@ class Scan:
                 index = each.number - chunk.first_number
                 start = lengths[index] + index
                 candidates[place] = each._replace(start=start, end=start + each.end - each.start)
-        self._flooding = (counted + len(candidates)) * 8 >= _FLOOD_HITS
         return candidates, folded
 
     def _passage(self, chunk: Chunk, start: int, end: int, wanted: Sequence[int]) -> Passage:
@@ -232,6 +241,8 @@ class Scan:
         passage = clean(self._source.name, text, first_number, numbers, self._wrap, self._hides_an_error)
         if passage.wrap or self._wrap is None or max(map(len, passage.lines)) > self._wrap.width:
             self._wrap = passage.wrap
+        for number in wanted if passage.wrap else ():  # a piece of a line cannot be judged alone
+            self.note_telling(number)
         return passage
 
     def _bulk_text(self, chunk: Chunk) -> str:

@@ -179,6 +179,7 @@ class _Reader:
 
     def _parse(self, passage: Passage, index: int, triggers: list[str]) -> Iterator[tuple[Parser, Finding]]:
         if wanted := {which for trigger in triggers for which in self._triggers.parsers.get(trigger, ())}:
+            self._scan.note_telling(passage.numbers[index])
             record = passage.around(index)
             for parser in map(self._parsers.__getitem__, sorted(wanted)):
                 for finding in parser.read_line(record, record.own[0]):
@@ -191,7 +192,10 @@ class _Reader:
     def _read_text(self, passage: Passage, index: int, triggers: list[str]) -> Event | None:
         line = passage.lines[index]
         event = self._match(line, triggers)
-        if event is None or mentions.is_a_frame(passage.lines, index):
+        if event is None:
+            return None
+        self._scan.note_telling(passage.numbers[index])
+        if mentions.is_a_frame(passage.lines, index):
             return None
         if (own := mentions.own_words(passage.lines, index)) != line:
             line, event = own, self._match(own, self._triggers.in_line(own))
@@ -261,7 +265,7 @@ class _Reader:
         if self._repeat(key, 1, number):
             return
         after = LINES_AFTER if finding.role == "success" else _EXCERPT_LINES_AFTER  # they may undo it
-        nearby = range(max(index - LINES_BEFORE, 0), min(index + after + 1, len(passage.lines)))
+        nearby = slice(max(index - LINES_BEFORE, 0), index + after + 1)
         events = self._events if len(self._events) < _MOST_EVENTS else self._latest
         if finding.speaker == "sanitizer":
             finding = finding._replace(stack=stacks.from_sanitizer(passage.lines[index + 1 :][:LINES_AFTER]))
@@ -279,7 +283,7 @@ class _Reader:
             text=finding.text or passage.lines[index].strip(),
             stamp=passage.stamps[index],
             excerpt=tuple(
-                Line(passage.numbers[near], passage.lines[near][:_EXCERPT_WIDTH]) for near in nearby
+                map(Line, passage.numbers[nearby], [line[:_EXCERPT_WIDTH] for line in passage.lines[nearby]])
             ),
         )
         if len(self._latest) > _MOST_EVENTS:

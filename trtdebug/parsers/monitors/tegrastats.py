@@ -68,7 +68,7 @@ class TegrastatsParser(Parser):
         self._new_peak = None
         if self._steady_blocks >= _STEADY_BLOCKS:
             higher = [f"(?:{label})(?:{_above(before.get(name, 0))})" for name, label in _PEAK_LABELS.items()]
-            self._new_peak, self._steady_blocks = Finder(higher, literal=False, keep=False), 0
+            self._new_peak, self._steady_blocks = Finder(patterns=higher, keep=False), 0
 
     def finish(self) -> Iterable[Finding]:
         if not self._recorder.total:

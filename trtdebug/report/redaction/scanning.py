@@ -76,7 +76,7 @@ class Scanner:
         if in_ascii not in self._finders:
             chosen = [index for index, rule in enumerate(self._rules) if rule.cue.isascii() == in_ascii]
             self._finders[in_ascii] = (
-                Finder([self._rules[each].cue for each in chosen], literal=False),
+                Finder(patterns=[self._rules[each].cue for each in chosen]),
                 chosen,
             )
         finder, chosen = self._finders[in_ascii]
