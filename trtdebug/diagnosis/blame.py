@@ -32,11 +32,15 @@ def candidates(chain: Chain, circumstances: Circumstances, catalog: Catalog) -> 
         ranked = rank(chain.events)
     if is_a_host_crash(root, circumstances):
         return [each for each in ranked if _may_crash_the_host(each, circumstances)]
-    if not _shows_no_gpu(chain, circumstances) or any(each.confidence != "possible" for each in ranked):
+    is_foreign = circumstances.has("other-accelerator") and not mentions_gpu(root.text)
+    is_named = any(each.confidence != "possible" for each in ranked)
+    if not is_foreign and (is_named or not _shows_no_gpu(chain, circumstances)):
         return ranked
     guess = Suspect(cause_ids.NOT_GPU, "possible", say("incident.no-gpu-in-it"))
     guessed = rank([root._replace(suspects=(guess,))], no_hints)
     not_ours = [each for each in guessed if each.cause.id == cause_ids.NOT_GPU]
+    if is_foreign:
+        return not_ours
     if root.role == "error":
         return [*not_ours, *ranked]
     return [*ranked, *not_ours] if any(each.from_the_log for each in ranked) else not_ours

@@ -221,6 +221,10 @@ class Circumstances:
                     for event in self._chain.events[:_MOST_EVENTS_SEEN]
                 )
                 return any(later) and not root
+            case "framework-only":
+                is_a_librarys = any(code.family in ("cudnn", "cublas") for code in self._chain.root.codes)
+                converts = self.has("tensorrt") or "onnx" in self._surroundings
+                return is_a_librarys and not converts and (self.has("pytorch") or self.has("tensorflow"))
             case "application":
                 return bool(self.applications)
             case "ready-made":

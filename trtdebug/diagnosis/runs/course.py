@@ -19,6 +19,10 @@ _WORK = (
 )
 # A stack, an error, source code, or the summary that Weights & Biases prints after a crash too.
 _NOT_WORK = r"error|fail|^wandb:|^=====|^\s*(?:frame \d|file )|0x|\w=\w+[,)]"
+_SERVED = r'HTTP/[\d.]+" 20\d|\| 200 \|'
+_LINES_OF_CALM = 5
+_INFORMS = r"\bINFO\b|\[(?:I|info)\]"
+_WINDS_UP = r"(?i)error|fail|shut|clean|stop|exit|clos|finish|releas|destroy|unload|terminat|kill|abort"
 
 
 class Course:
@@ -43,6 +47,18 @@ class Course:
         if _count(self._milestones, after, before):
             return True
         return before - after > _LINES_OF_WORK and _count(self._work, after, before) >= _LINES_OF_WORK
+
+    def carried_on(self, after: int) -> bool:
+        """Tell whether it served a request, or calmly logged other things: weaker signs than work."""
+        numbers = self._glimpses.numbers
+        later = self._glimpses.lines[bisect_right(numbers, after) : bisect_right(numbers, self.last_line)]
+        heads = [line[:_LONGEST_LINE] for line in later]
+        calm = sum(bool(re.search(_INFORMS, head)) and not re.search(_WINDS_UP, head) for head in heads)
+        return calm >= _LINES_OF_CALM or any(re.search(_SERVED, head) for head in heads)
+
+    def was_up(self, before: int) -> bool:
+        """Tell whether the program had said that it was ready, or done."""
+        return bool(_count(self._milestones, 0, before))
 
     def succeeded(self, after: int) -> bool:
         return self.exited_with_0 or bool(self._successes and self._successes[-1] >= after)

@@ -25,6 +25,8 @@ from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception, is_fro
 _LONG_AFTER = 100  # lines
 _AFTER_A_COMPLAINT = 20  # lines
 _LINES_OF_A_SHUTDOWN = 40
+_LINES_OF_A_WARNING = 5
+_ONLY_ASKS = r"&&&& FAILED .*# \S*trtexec(?:\.exe)?(?: +--version)? *$"  # it has no such option
 _FRAMEWORK_WORD = r"(?i)onnx|torch|triton|tensorflow|infer|\.engine\b|\bmodel\b|python"
 _SHORT_OF_MEMORY = (cause_ids.GPU_OUT_OF_MEMORY, cause_ids.HOST_OUT_OF_MEMORY)
 
@@ -33,7 +35,10 @@ def weigh(chain: Chain, course: Course) -> Iterator[Chain | Note | Event]:
     """Yield the chain if it deserves an incident. Otherwise yield a note, and any doubt that remains."""
     root = chain.root
     if root.role == "warning":
-        yield _note("incident.same-major", root) if _is_a_minor_version(chain, course) else chain
+        if _is_a_minor_version(chain, course):
+            yield _note("incident.same-major", root)
+        else:
+            yield _note("incident.engine-ran", root) if _ran_on_another_model(chain, course) else chain
     elif _is_no_error(chain, course):
         return
     elif _came_of_a_stop(chain, course):
@@ -88,13 +93,26 @@ def _went_on(chain: Chain, course: Course) -> bool:
         return all(_is_python(chain) and (each.fatal or _is_a_probe(each)) for each in handled)
     if course.succeeded(last):
         return True
+    if chain.root.role == "stray" and all(each.handling == "warned" for each in chain.events):
+        return True
     lines_after = course.last_line - last
     if unheard:
         return False  # what follows may be a dump, or the rest of a bug report
-    if all(each.handling == "warned" for each in chain.events) and course.failed(after=last):
+    if all(each.handling == "warned" for each in chain.events):
+        if course.failed(after=last) or (has_a_fallback(chain.root) and lines_after > _LINES_OF_A_WARNING):
+            return True
+    elif not course.failed(after=last) and _was_an_aside(chain, course):
         return True
     is_a_complaint = not any(each.fatal or each.suspects or concerns_us(each) for each in chain.events)
     return lines_after > (_AFTER_A_COMPLAINT if is_a_complaint else _LONG_AFTER)
+
+
+def _was_an_aside(chain: Chain, course: Course) -> bool:
+    """A server lives on when one of its threads dies, and so does a program that goes on logging."""
+    if any(each.codes or mentions_gpu(each.text) for each in chain.events):
+        return False
+    ended_a_thread = any(each.handling == "ended-a-worker" for each in chain.events)
+    return (ended_a_thread and course.was_up(chain.root.line or 0)) or course.carried_on(_last_line(chain))
 
 
 def _is_routine(event: Event, course: Course) -> bool:
@@ -158,12 +176,20 @@ def _is_a_minor_version(chain: Chain, course: Course) -> bool:
     return is_minor and (course.succeeded(_last_line(chain)) or course.worked(_last_line(chain)))
 
 
+def _ran_on_another_model(chain: Chain, course: Course) -> bool:
+    """TensorRT gives this warning even for two boards of one model, and the run shows that the engine works."""
+    if cause_ids.ENGINE_DEVICE_MISMATCH not in suspected(chain.root)[:1] or course.failed(after=0):
+        return False
+    line = chain.root.line or 0
+    return course.succeeded(line) or course.worked(line) or course.carried_on(line)
+
+
 def _is_no_error(chain: Chain, course: Course) -> bool:
     if is_only_stray(chain) and chain.root.speaker == "kernel":
         return True  # dmesg is full of other devices' errors
     if course.succeeded(_last_line(chain)) and all(map(_is_a_retried_allocation, chain.events)):
         return True
-    return _counts_only_probes(chain)
+    return _counts_only_probes(chain) or bool(re.search(_ONLY_ASKS, chain.events[-1].text))
 
 
 def _is_a_retried_allocation(event: Event) -> bool:

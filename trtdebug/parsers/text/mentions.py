@@ -49,10 +49,11 @@ _SOURCE = (
     r"\s+\d+ \| {2,}\S| {2,}\d+ \| \S|\s+\|[ ~^|]*$",  # a compiler's excerpt
     rf"\s*(?:-+> *)?\d+ {{4,}}{_STRING}$",  # a notebook's traceback
     r"@@ -\d+(?:,\d+)? \+\d|diff --git |(?:---|\+\+\+) [ab]/",
-    r"[\s\u2502]*[\u251c\u2514]\u2500+ \w+(?:$|: <)|\s*\d+ -> [A-Z_]+$",  # the members of an enum
+    r"[\s\u2502]*[\u251c\u2514](?:\u2500+|\d+:) \w+(?:$|: <)|\s*\d+ -> [A-Z_]+$",  # the members of an enum
 )
 _WHOLE_LINE = "|".join((*_TESTS, *_COMMANDS, *_COMMITS, *_SOURCE))
 _TEST_ID = r"(?<=\.py::)[\w:]+(?:\[.*?\](?= - | [A-Z]{4}| ?$))?"
+_NAME_OF_A_FILE = r"(?<=/)[\w.]{1,200}Error(?:\.\w+)*(?![\w:(.])"  # as a build of the docs lists them
 _SOMEONES_TEXT = (
     r"(?i:(?:\b|_)(?:prompts?|question|content|query|instruction|completion|generated.text|title|pattern)"
     r"|\b(?:text|answer|(?:search|look|grepp|check|scann|wait)ing (?:\w+ ){0,3}for))"
@@ -92,6 +93,8 @@ def own_words(lines: Sequence[str], index: int) -> str:
         return ""
     if " you " in line or "o avoid " in line or "o prevent " in line:
         line = re.sub(_ADVICE, "", line)
+    if "/" in line and "Error" in line:
+        line = re.sub(_NAME_OF_A_FILE, "", line)
     if ".py::" in line:
         line = re.sub(_TEST_ID, "test", line)
     return re.sub(_SOMEONES_TEXT, "", line) if "'" in line or '"' in line else line

@@ -14,6 +14,7 @@ from trtdebug.model import SUREST_FIRST, Event, Role, Suspect
 from trtdebug.parsers.text import error_codes, speakers, unrecognised
 
 _REMARKS = ("context", "success", "doubt", "progress", "stop")
+_PLACE_IN_A_SOURCE = r"^\S{1,400}[:(]\d+\)?(?=: (?:fatal )?error)"
 
 
 class Unfilled(str):
@@ -90,10 +91,16 @@ def _matches(line: str, catalog: Catalog, spellings: Sequence[Spelling]) -> list
     for spelling in spellings:
         if match := patterns.compiled(spelling.pattern).search(line):
             message = catalog.message(spelling)
-            applies = not message.line or any(phrase.lower() in line.lower() for phrase in message.line)
+            applies = not message.line or _holds_any(line, message.line)
             if applies and not any(patterns.compiled(exception).search(line) for exception in message.unless):
                 matches.append(_Match(message, spelling.pattern, match.start(), patterns.captures(match)))
     return matches
+
+
+def _holds_any(line: str, phrases: Sequence[str]) -> bool:
+    """The path of the file that a compiler was reading says nothing of its error."""
+    said = re.sub(_PLACE_IN_A_SOURCE, "", line).lower()
+    return any(phrase.lower() in said for phrase in phrases)
 
 
 def _outweighs(match: _Match, excuse: _Match) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from trtdebug.catalog.findings import say
-from trtdebug.logs.passage import Passage
+from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage
 from trtdebug.model import Code, Event
 from trtdebug.parsers.text import error_codes
 from trtdebug.parsers.text.mentions import without_logger
@@ -32,7 +32,7 @@ _FROM_TENSORRT = (
     r"|ERROR: \[TRT\]|Error Code:? \d+: |\(\d+\) - \w+ Error in |Parameter check failed|In function \w+:$"
     r"|\[ONNXRuntimeError\]"
 )
-_EXCEPTION = r"\s*(?:[a-z_][\w.]*\.)?(?:[A-Z]\w*)?(?:Error|Exception)(?:: |:?$)"
+_EXCEPTION = r"\s*(?:[a-z_][\w.]*\.)?(?:_?[A-Z]\w*)?(?:Error|Exception)(?:: |:?$)|(?:[a-z]\w*\.)+error: "
 # Each choice starts with a letter, which makes the search many times as fast.
 _ENDS_THE_PROCESS = (
     r"F(?<!\SF)\d{4} \d\d:|F(?:(?<=^F)|(?<=: F)) \S+:\d+\] |Check failed: |Assertion .{1,400}['`] failed"
@@ -59,6 +59,7 @@ _FROM_THE_DRIVER = (
 _SUCCESS = (
     r"(?i)(?:error|failure)\w*[:= ]+(?:no error|success|cudaSuccess|none\b|0(?![\dx.])(?! vs))"
     r"|\b0 errors?\b(?!:)"
+    r"|error ?[:=] *-?\d+\.\d+(?:e[-+]?\d+)? *(?:$|[,;%])"  # how far a result is from its reference
 )
 _LESSER_LEVEL = (
     r"\[(?:[IVWD]|INFO|WARNING|VERBOSE|DEBUG|info|debug|warning)\]|\b(?:INFO|DEBUG|VERBOSE)\b"
@@ -74,6 +75,10 @@ _TRIES_AGAIN = (
     r"(?:retrying|falling back|will (?:retry|fall back)|trying again"
     r"|skipping (?:this |the )?(?:batch|tactic))"
 )
+_GOES_ON_WITHOUT_A_GPU = "failed call to cuInit"  # TensorFlow logs it as an error
+_PYTHON_WARNS = r":\d+: \w*Warning: "
+_CALLS_WARN = r"\s+(?:warnings\.)?warn\("
+_EDGE_OF_A_WARNING = f"{_PYTHON_WARNS}|^{_CALLS_WARN}"
 
 
 def read(line: str) -> Event | None:
@@ -107,6 +112,7 @@ def is_of_a_lesser_level(line: str) -> bool:
 def is_only_a_warning(event: Event, passage: Passage, index: int) -> bool:
     """Tell whether the line's writer means to go on. NCCL has no higher level than WARN."""
     said = "\n".join(passage.lines[index : index + (1 if event.fatal else _LINES_TO_TRY_AGAIN)])
+    piece = index
     while (
         index and passage.numbers[index - 1] == passage.numbers[index] and _is_cut(passage.lines[index - 1])
     ):
@@ -115,7 +121,22 @@ def is_only_a_warning(event: Event, passage: Passage, index: int) -> bool:
     if is_exception(head) or "NCCL WARN" in head:
         return False
     level = re.search(_LEVEL, head)
-    return bool((level and level.lastindex) or is_a_banner(head) or re.search(_TRIES_AGAIN, said.lower()))
+    if (level and level.lastindex) or re.search(_TRIES_AGAIN, said.lower()):
+        return True
+    if event.role == "stray" and piece != index and not level:
+        return True  # a word in the middle of someone's long text
+    return is_a_banner(head) or _GOES_ON_WITHOUT_A_GPU in head or _is_quoted_by_a_warning(passage, index)
+
+
+def _is_quoted_by_a_warning(passage: Passage, index: int) -> bool:
+    """Python's warning may have many lines, and ends with the statement that gave it."""
+    above = passage.lines[max(index - LINES_BEFORE, 0) : index]
+    below = passage.lines[index + 1 : index + LINES_AFTER]
+    edges = [
+        next((line for line in lines if "arn" in line and re.search(_EDGE_OF_A_WARNING, line)), "")
+        for lines in (above[::-1], below)
+    ]
+    return bool(re.search(_PYTHON_WARNS, edges[0]) and re.match(_CALLS_WARN, edges[1]))
 
 
 def is_a_banner(line: str) -> bool:

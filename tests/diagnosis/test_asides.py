@@ -1,0 +1,120 @@
+"""Lines that look like the end of a run, in programs that were still well."""
+
+import pytest
+
+import trtdebug
+
+READY = "INFO:     Application startup complete.\n"
+SERVED = 'INFO:     127.0.0.1:5000 - "GET /health HTTP/1.1" 200 OK\n'
+CALM = "".join(f"[INFO] reading part {name}\n" for name in "abcdef")
+WINDING_UP = "[INFO] closing a file\n" * 6
+ILLEGAL = "RuntimeError: CUDA error: an illegal memory access was encountered"
+NO_ROUTE = "OSError: [Errno 113] No route to host"
+OTHER_MODEL = "[TRT] [W] Using an engine plan file across different models of devices is not recommended\n"
+NO_GPU = "E cuda_driver.cc:266] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected\n"
+
+
+def traceback(exception, top):
+    return f'Traceback (most recent call last):\n  File "/app/a.py", line 9, in {top}\n    go()\n{exception}\n'
+
+
+def in_a_thread(exception):
+    return "Exception in thread Thread-4:\n" + traceback(exception, "_bootstrap_inner")
+
+
+def verdict(text):
+    return trtdebug.diagnose(text=text).verdict
+
+
+def test_a_server_outlives_a_thread_unless_the_gpu_failed_in_it():
+    assert verdict(READY + in_a_thread(NO_ROUTE)) == "unknown"
+    assert verdict(in_a_thread(NO_ROUTE)) == "fault"
+    assert verdict(READY + in_a_thread(ILLEGAL)) == "fault"
+    assert verdict(READY + traceback(NO_ROUTE, "<module>")) == "fault"
+
+
+@pytest.mark.parametrize("error", ["[ERROR] could not read the revision\n", traceback(NO_ROUTE, "handle")])
+@pytest.mark.parametrize(("after", "right"), [(CALM, "unknown"), (SERVED, "unknown"), (WINDING_UP, "fault")])
+def test_a_program_that_carries_on_has_outlived_an_error_that_is_not_the_gpus(error, after, right):
+    assert verdict(error + after) == right
+
+
+def test_calm_lines_do_not_excuse_the_gpus_error():
+    assert verdict(traceback("RuntimeError: the CUDA stream is gone", "handle") + CALM) == "fault"
+
+
+def test_an_error_that_a_python_warning_quotes_ends_nothing():
+    error = "ops.cpp:3:10: fatal error: fast.h: No such file or directory\nninja: build stopped: subcommand failed.\n"
+    warns, call = "/app/ops.py:8: UserWarning: using the slow path, because:\n", "  warnings.warn(text)\n"
+    assert verdict(warns + error + call) == "unknown"
+    assert verdict(warns + call + error + warns + call) == "fault"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "GPU error : 4.988e-03",
+        "Error: 0.0012, tolerance: 0.01",
+        "rm 'docs/generated/torch.cuda.OutOfMemoryError.rst.txt'",
+        "writing output... [ 31%] generated/torch.cuda.OutOfMemoryError",
+        "\u2502\u2514001: INVALID_GRAPH",
+        "[E] Model missing or format not recognized\n&&&& FAILED TensorRT.trtexec [TensorRT v100300] # trtexec --version",
+        "W0304 10:00:00.1 14 api.py:688] Received 15 death signal, shutting down workers\n"
+        + traceback("api.SignalException: Process 7 got signal: 15", "<module>"),
+    ],
+)
+def test_what_only_looks_like_a_failure_raises_no_alarm(line):
+    assert verdict(line + "\n") == "unknown"
+
+
+@pytest.mark.parametrize("line", ["GPU error : 700", "Error: 1.5 GB is not enough", "ERROR: 10.0.0.1 is down"])
+def test_a_number_after_the_word_error_need_not_be_a_measurement(line):
+    assert verdict(line + "\n") == "fault"
+
+
+def test_an_engine_from_another_model_of_gpu_that_ran_is_a_note():
+    diagnosis = trtdebug.diagnose(text=OTHER_MODEL + "&&&& PASSED TensorRT.trtexec\n")
+    assert (diagnosis.verdict, len(diagnosis.notes)) == ("clean", 1)
+    assert verdict(OTHER_MODEL) == "degraded"
+
+
+def test_tensorflow_goes_on_without_a_gpu():
+    assert verdict(NO_GPU + "reading a file\n" * 9) == "degraded"
+    failed = trtdebug.diagnose(text=NO_GPU + traceback("ValueError: no rows", "<module>"))
+    assert failed.incidents[0].root.text == "ValueError: no rows"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "torch._C._LinAlgError: the matrix is singular",
+        "struct.error: unpack requires a buffer of 4 bytes",
+        "/src/cuda/gemm.cu:7:10: fatal error: tiles.h: No such file or directory",
+        "gemm.cu:7:10: fatal error: helper_cuda.h: No such file or directory",
+        "ERROR  TDRV:exec [NC 1] Out of bounds access on model /tmp/model.neff",
+    ],
+)
+def test_a_failure_beside_gpu_work_can_be_its_own(line):
+    assert trtdebug.diagnose(text=line + "\n").incidents[0].causes[0].id == "not-gpu"
+
+
+def test_a_workers_own_exception_beats_the_one_that_wraps_it():
+    wrapper = traceback("KeyError: Caught KeyError in DataLoader worker process 0.", "<module>")
+    text = wrapper + "Original " + traceback("KeyError: 'mask'", "_worker_loop")
+    assert [each.root.text for each in trtdebug.diagnose(text=text).incidents] == ["KeyError: 'mask'"]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("CUDA error: no kernel image is available for execution on the device", "Install a build"),
+        ("RuntimeError: CUDA driver error: operation not supported", "ordinary allocator"),
+        ("RuntimeError: cutlassF: no kernel found to launch!", "in place of BF16"),
+        ("RuntimeError: expected scalar type Half but found Float", "one type"),
+        ("RuntimeError: cuDNN error: CUDNN_STATUS_NOT_SUPPORTED", "batch size"),
+        ("RuntimeError: nvrtc: error: invalid value for --gpu-architecture (-arch)", "newer CUDA"),
+        ("ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4", "Wheels bring"),
+    ],
+)
+def test_the_first_fix_suits_someone_who_did_not_write_the_kernel(line, words):
+    assert words in trtdebug.diagnose(text=line + "\n").incidents[0].causes[0].fixes[0].text
