@@ -11,11 +11,15 @@ WINDING_UP = "[INFO] closing a file\n" * 6
 ILLEGAL = "RuntimeError: CUDA error: an illegal memory access was encountered"
 NO_ROUTE = "OSError: [Errno 113] No route to host"
 OTHER_MODEL = "[TRT] [W] Using an engine plan file across different models of devices is not recommended\n"
-NO_GPU = "E cuda_driver.cc:266] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected\n"
+NO_GPU = (
+    "E cuda_driver.cc:266] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected\n"
+)
 
 
 def traceback(exception, top):
-    return f'Traceback (most recent call last):\n  File "/app/a.py", line 9, in {top}\n    go()\n{exception}\n'
+    return (
+        f'Traceback (most recent call last):\n  File "/app/a.py", line 9, in {top}\n    go()\n{exception}\n'
+    )
 
 
 def in_a_thread(exception):
@@ -44,7 +48,7 @@ def test_calm_lines_do_not_excuse_the_gpus_error():
 
 
 def test_an_error_that_a_python_warning_quotes_ends_nothing():
-    error = "ops.cpp:3:10: fatal error: fast.h: No such file or directory\nninja: build stopped: subcommand failed.\n"
+    error = "ops.cpp:3:10: fatal error: fast.h: No such file or directory\nninja: build stopped.\n"
     warns, call = "/app/ops.py:8: UserWarning: using the slow path, because:\n", "  warnings.warn(text)\n"
     assert verdict(warns + error + call) == "unknown"
     assert verdict(warns + call + error + warns + call) == "fault"
@@ -58,7 +62,7 @@ def test_an_error_that_a_python_warning_quotes_ends_nothing():
         "rm 'docs/generated/torch.cuda.OutOfMemoryError.rst.txt'",
         "writing output... [ 31%] generated/torch.cuda.OutOfMemoryError",
         "\u2502\u2514001: INVALID_GRAPH",
-        "[E] Model missing or format not recognized\n&&&& FAILED TensorRT.trtexec [TensorRT v100300] # trtexec --version",
+        "[E] Model missing or format not recognized\n&&&& FAILED TensorRT.trtexec # trtexec --version",
         "W0304 10:00:00.1 14 api.py:688] Received 15 death signal, shutting down workers\n"
         + traceback("api.SignalException: Process 7 got signal: 15", "<module>"),
     ],
@@ -67,7 +71,9 @@ def test_what_only_looks_like_a_failure_raises_no_alarm(line):
     assert verdict(line + "\n") == "unknown"
 
 
-@pytest.mark.parametrize("line", ["GPU error : 700", "Error: 1.5 GB is not enough", "ERROR: 10.0.0.1 is down"])
+@pytest.mark.parametrize(
+    "line", ["GPU error : 700", "Error: 1.5 GB is not enough", "ERROR: 10.0.0.1 is down"]
+)
 def test_a_number_after_the_word_error_need_not_be_a_measurement(line):
     assert verdict(line + "\n") == "fault"
 
@@ -118,3 +124,12 @@ def test_a_workers_own_exception_beats_the_one_that_wraps_it():
 )
 def test_the_first_fix_suits_someone_who_did_not_write_the_kernel(line, words):
     assert words in trtdebug.diagnose(text=line + "\n").incidents[0].causes[0].fixes[0].text
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [("I run it under WSL2.", "host-out-of-memory"), ("It works for my friend in WSL.", "gpu-out-of-memory")],
+)
+def test_a_reporter_may_say_that_it_is_wsl_far_from_the_error(said, cause):
+    text = f"{said}\n" + "reading a file\n" * 30 + "RuntimeError: CUDA error: out of memory\n"
+    assert trtdebug.diagnose(text=text).incidents[0].causes[0].id == cause

@@ -177,7 +177,7 @@ def _is_a_minor_version(chain: Chain, course: Course) -> bool:
 
 
 def _ran_on_another_model(chain: Chain, course: Course) -> bool:
-    """TensorRT gives this warning even for two boards of one model, and the run shows that the engine works."""
+    """TensorRT warns of this even between boards of one model, and the run shows that the engine works."""
     if cause_ids.ENGINE_DEVICE_MISMATCH not in suspected(chain.root)[:1] or course.failed(after=0):
         return False
     line = chain.root.line or 0

@@ -52,7 +52,7 @@ class StatementParser(Parser):
         sentences = (
             each for each in re.split(r"[.!] |(?<=\?) |, but ", line) if _is_about_this_machine(each)
         )
-        return [fact for each in sentences for fact in (*_gpu_in(each), *_versions_in(each))]
+        return [fact for each in sentences for fact in (*_gpu_in(each), *_versions_in(each), *_wsl_in(each))]
 
 
 def _is_about_this_machine(sentence: str) -> bool:
@@ -62,6 +62,10 @@ def _is_about_this_machine(sentence: str) -> bool:
 def _gpu_in(text: str) -> list[Fact]:
     gpu = find_gpu(text)
     return [Fact("gpu", gpu.name, weak=True)] if gpu and not gpu.name.startswith("sm_") else []
+
+
+def _wsl_in(text: str) -> list[Fact]:
+    return [Fact("os", "WSL", weak=True)] if re.search(r"(?i)\bwsl ?2?\b", text) else []
 
 
 def _versions_in(text: str) -> list[Fact]:
