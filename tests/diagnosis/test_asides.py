@@ -133,3 +133,13 @@ def test_the_first_fix_suits_someone_who_did_not_write_the_kernel(line, words):
 def test_a_reporter_may_say_that_it_is_wsl_far_from_the_error(said, cause):
     text = f"{said}\n" + "reading a file\n" * 30 + "RuntimeError: CUDA error: out of memory\n"
     assert trtdebug.diagnose(text=text).incidents[0].causes[0].id == cause
+
+
+def test_another_minor_version_of_cudnn_is_a_note_where_nothing_fails():
+    warning = "[TRT] [W] TensorRT was linked against cuDNN 8.9.0 but loaded cuDNN 8.6.0\n"
+    assert verdict(warning + "timing a layer\n" * 30) == "unknown"
+    assert verdict(warning.replace("8.6.0", "7.6.0") + "timing a layer\n" * 30) == "degraded"
+
+
+def test_a_logged_complaint_about_a_gpu_feature_ends_nothing_if_the_program_carries_on():
+    assert verdict("ERROR 03-04 10:00:00 [a.py:5] this GPU gets the slower path\n" + CALM) == "unknown"

@@ -109,7 +109,7 @@ def _went_on(chain: Chain, course: Course) -> bool:
 
 def _was_an_aside(chain: Chain, course: Course) -> bool:
     """A server lives on when one of its threads dies, and so does a program that goes on logging."""
-    if any(each.codes or mentions_gpu(each.text) for each in chain.events):
+    if any(each.codes or (each.fatal and mentions_gpu(each.text)) for each in chain.events):
         return False
     ended_a_thread = any(each.handling == "ended-a-worker" for each in chain.events)
     return (ended_a_thread and course.was_up(chain.root.line or 0)) or course.carried_on(_last_line(chain))
@@ -173,15 +173,19 @@ def _is_a_minor_version(chain: Chain, course: Course) -> bool:
         [parse_version(each.details.get(key))[:1] for key in ("wanted", "loaded")] for each in chain.events
     ]
     is_minor = all(wanted and wanted == loaded for wanted, loaded in pairs)
-    return is_minor and (course.succeeded(_last_line(chain)) or course.worked(_last_line(chain)))
+    return is_minor and _did_no_harm(chain, course)
 
 
 def _ran_on_another_model(chain: Chain, course: Course) -> bool:
     """TensorRT warns of this even between boards of one model, and the run shows that the engine works."""
-    if cause_ids.ENGINE_DEVICE_MISMATCH not in suspected(chain.root)[:1] or course.failed(after=0):
-        return False
+    is_that_warning = cause_ids.ENGINE_DEVICE_MISMATCH in suspected(chain.root)[:1]
+    return is_that_warning and not course.failed(after=0) and _did_no_harm(chain, course)
+
+
+def _did_no_harm(chain: Chain, course: Course) -> bool:
     line = chain.root.line or 0
-    return course.succeeded(line) or course.worked(line) or course.carried_on(line)
+    goes_on = course.last_line - line > _AFTER_A_COMPLAINT and not chain.run.with_role("error", "consequence")
+    return goes_on or course.succeeded(_last_line(chain)) or course.worked(_last_line(chain))
 
 
 def _is_no_error(chain: Chain, course: Course) -> bool:
