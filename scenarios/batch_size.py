@@ -12,7 +12,7 @@ EXPECTED = {
     "group": "Buffers",
     "cause": "batch-size-mismatch",
     "tool": "memcheck",
-    "outcomes": {"fence": "named", "memcheck": "named"},
+    "outcomes": {"guard": "named", "fence": "named", "memcheck": "named"},
 }
 
 BATCH = 8

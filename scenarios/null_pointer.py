@@ -12,7 +12,7 @@ EXPECTED = {
     "group": "Buffers",
     "cause": "bad-pointer",
     "tool": "memcheck",
-    "outcomes": {"native": "listed", "fence": "named", "memcheck": "named"},
+    "outcomes": {"native": "listed", "guard": "named", "fence": "named", "memcheck": "named"},
 }
 
 CLASSES = 4

@@ -13,7 +13,7 @@ EXPECTED = {
     "group": "Buffers",
     "cause": "buffer-too-small",
     "tool": "memcheck",
-    "outcomes": {"native": "wrong result", "fence": "listed", "memcheck": "named"},
+    "outcomes": {"native": "wrong result", "guard": "listed", "fence": "listed", "memcheck": "named"},
 }
 
 DETECTIONS, FEATURES = 9, 16

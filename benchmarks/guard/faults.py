@@ -13,7 +13,7 @@ from programs import HERE, compiled, engine
 
 import trtdebug
 
-SECONDS = 90
+SECONDS = 75
 TOOLS = ("sanitizer", "guard", "fence")
 
 
@@ -43,9 +43,12 @@ def cases(folder):
 def outcome(case, tool, logs):
     """Return whether the fault was found, whether its line was named, and the first cause."""
     if tool == "sanitizer":
-        command = ["timeout", "-k1", str(SECONDS), "compute-sanitizer", *case.command]
+        seconds = (
+            SECONDS if case.command[0] == sys.executable else SECONDS // 3
+        )  # it counts floods for minutes
+        command = ["timeout", "-k1", str(seconds), "compute-sanitizer", *case.command]
         text = subprocess.run(command, capture_output=True, errors="replace").stdout
-        is_found = bool(re.search(r"(?m)^========= ERROR SUMMARY: [1-9]", text))
+        is_found = bool(re.search(r"(?m)^========= (?:Invalid|Program hit|ERROR SUMMARY: [1-9])", text))
         return is_found, is_found and bool(re.search(rf"{case.place}\b", text)), ""
     log = logs / f"{case.name}.{tool}.log"
     diagnosis = trtdebug.run(case.command, tool=tool, timeout=SECONDS, echo=False, log=log)
