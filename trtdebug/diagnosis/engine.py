@@ -37,7 +37,14 @@ def diagnose(
     findings: Sequence[Finding], logs: Sequence[LogInfo], catalog: Catalog, run: RunInfo | None = None
 ) -> Diagnosis:
     """Return what the findings add up to."""
-    findings = list(environment.questioned(rules.judge(findings)))
+    return conclude(rules.judge(findings), logs, catalog, run)
+
+
+def conclude(
+    findings: Sequence[Finding], logs: Sequence[LogInfo], catalog: Catalog, run: RunInfo | None = None
+) -> Diagnosis:
+    """Return what they add up to, once the rules have judged them."""
+    findings = list(environment.questioned(findings))
     facts = environment.resolve(finding for finding in findings if isinstance(finding, Fact))
     examined = [finding for examine in _EXAMINERS for finding in examine(findings, facts)]
     facts = environment.resolve(finding for finding in examined if isinstance(finding, Fact)) | facts

@@ -217,7 +217,8 @@ def _diagnose(log: SavedLog, request: Request, run: RunInfo) -> Diagnosis:
     with DIAGNOSING:
         catalog = causes.load(request.catalog)
         findings, read = reader.read(log.source(), catalog)
-        sources = source.look_up(rules.judge(findings), request.folder or Path())
+        judged = rules.judge(findings)
+        sources = source.look_up(judged, request.folder or Path())
         if sources != Sources():
             log.add(sources)
-        return engine.diagnose([*findings, as_event(sources)], [read], catalog, run)
+        return engine.conclude([*judged, as_event(sources)], [read], catalog, run)
