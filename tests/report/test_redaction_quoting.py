@@ -66,6 +66,14 @@ def test_no_part_of_a_generated_password_stays(writer):
             assert not re.search("Q[abc]", Redactor().text(WRITERS[writer]([*words, "--batch", "8"])))
 
 
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("password", ["FTZ[f'w0-y6NjKxHP1m", "',]yum^<|O!qtcg-sU}&e", "(7)*UaR1:'oJ&*PC-~x"])
+def test_a_password_that_looks_like_code_or_the_end_of_a_list_goes(password, writer):
+    for words in (["app", f"--password={password}"], ["env", f"DB_PASSWORD={password}"]):
+        shown = Redactor().text(WRITERS[writer]([*words, "--batch", "8"]))
+        assert not re.search("y6Nj|yum|qtcg|UaR1|oJ", shown)
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -47,7 +47,8 @@ def reach(seen: Reach, event: Event) -> Iterator[Finding]:
 
 
 def _causes(seen: BadAccess) -> tuple[Suspect, ...]:
-    if seen.misaligned:
+    is_null = seen.space not in ("shared", "local") and seen.address is not None and seen.address < NULL_PAGE
+    if seen.misaligned and not is_null:
         address = "of the access" if seen.address is None else f"{seen.address:#x}"
         return suspects("access.not-a-multiple", address=address, size=seen.size or "its size")
     if seen.space in ("shared", "local"):

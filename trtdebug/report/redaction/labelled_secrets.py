@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from trtdebug.report.redaction.known import is_ordinary
 from trtdebug.report.redaction.labels import JOINT, JOINT_CUE, limit_of, values
-from trtdebug.report.redaction.quoting import OPTION, QUOTE, SCRAMBLED, Value, closing_quote, word
+from trtdebug.report.redaction.quoting import OPTION, QUOTE, SCRAMBLED, Value, closing_quote, jumbled, word
 from trtdebug.report.redaction.scanning import PLACEHOLDER, Rule, Span, before
 
 _SURE = (
@@ -65,18 +65,33 @@ def _labelled(found: re.Match[str]) -> Iterator[Span]:
     opener = before(found, len(stem) + 8).removesuffix(stem)
     if re.fullmatch(PLACEHOLDER, key):
         return
+    is_a_setting = (key.startswith("--") or key.isupper()) and found["joint"] in ("=", " ")
+    if is_a_setting and re.search(rf"(?i)(?:{_SURE})$", key) and (whole := jumbled(text, found.end(), limit)):
+        yield Span(whole.start, whole.end, "secret")
     for value in values(text, found.end(), limit):
         if value.is_bare:
             value = _trimmed(found, value, key, opener, limit)
         secret = text[value.start : value.end]
         is_compared = secret.startswith("=") and not (key.isupper() or key.startswith("-"))
-        is_code = value.is_bare and (re.match(_CODE, secret) or secret == key or is_compared)
+        is_expression = _is_an_expression(text, value) and not key.startswith("-")
+        is_code = value.is_bare and (is_expression or secret == key or is_compared)
         if secret and not is_code and not re.fullmatch(NO_VALUE, secret):
             sign = _sign(found, value, key, opener[-1:])
             if sign == "certain" or (sign == "weak" and looks_random(secret) and not _is_a_path(secret)):
                 yield Span(value.start, value.end, "secret")
                 if key.startswith("--") and "=" not in found["joint"]:
                     yield from _further_values(text, value, key, limit)
+
+
+def _is_an_expression(text: str, value: Value) -> bool:
+    """A call or an index that starts with a string is code only if that string is a name, and ends."""
+    code = re.match(_CODE, text[value.start : value.end])
+    if not code or not code[0].endswith(("'", '"')):
+        return bool(code)
+    return (
+        re.compile(rf"[^'\"\\\n]{{0,100}}\\*{code[0][-1]}[)\],]").match(text, value.start + code.end())
+        is not None
+    )
 
 
 def _further_values(text: str, first: Value, option: str, limit: int) -> Iterator[Span]:

@@ -25,17 +25,22 @@ SCRAMBLED = (
 OPENING_QUOTE = rf"""[bfruL$]{{0,2}}(?P<quote>(?:\\?["']){{3}}(?=\w)(?<!"'")(?<!'"')|`|{QUOTE})"""
 _PLAIN = (
     r"""[^\s"'`\\&\0\x1b│\uff0c\uff1b\uff09。、]+|&(?!quot;)"""
-    rf"""|\\{{1,2}}(?:`| (?!\s|{OPTION}))|\\(?!n|\\{{0,6}}["'])"""
+    rf"""|\\{{1,2}}(?:`| (?!\s|{OPTION}))|\\\\n(?=\S*\\[^\w\s\\"'])|\\(?!n|\\{{0,6}}["'])"""
 )
 # A quote is in the middle of a word if more of the word follows it, and not what follows a string.
 _MIDDLE = (
     r"""(?=\\{0,7}["'])(?![\\"']{1,60}\\n)"""
-    r"""(?=[\\"']{1,60}(?:[\w!#$%*+=?@^~({\[-]|[:;./|&]\w|(?<=["']\\)[^\w\\"'\r\n])|\\["'][^\s\\"']{0,8}\w)"""
+    r"""(?=[\\"']{1,60}(?:[\w!#$%*+=?@^~({\[-]|[:;./|&]\w|(?<=["']\\)[^\w\\"'\r\n])"""
+    r"""|\\["'](?:[^\s\\"']|\\[^\w\s\\"']){0,8}\w)"""
 )
 _PIECE = rf"""{_MIDDLE}(?:{_APOSTROPHE}|(?:'[^'\n]{{1,200}}'|"[^"\n]{{1,200}}")(?![^\s"'])|\\*["'])"""
 _WORD = rf"(?:{_PIECE}|{_PLAIN})+"
 _NEXT_FIELD = rf",{QUOTE}|{QUOTE}:{QUOTE}|[,&][a-z_]+=|\\n|%26"
 _GLUED = rf"(?:(?:(?!{_NEXT_FIELD})[^\s\0]){{0,40}}?{SCRAMBLED}[A-Za-z\d]*)+"
+_UNBROKEN = (
+    rf"(?:{QUOTE})?(?P<run>(?:(?!{QUOTE}[,:]{QUOTE}|(?<!\\)\\n)[^\s\0]){{6,200}}"
+    r"""(?<![\\"',\]})]))"""
+)
 _AFTER_A_STRING = r"""[,)\]}]*(?:[\s"']|$)|,[a-z_]+="""
 
 
@@ -59,6 +64,16 @@ def glued_end(text: str, end: int, limit: int) -> int:
     """Quotes can be read in several ways, so move a value's `end` past generated text that touches it."""
     glued = _compiled(_GLUED).match(text, end, limit)
     return _end(_WORD, text, glued.end(), limit) if glued else end
+
+
+def jumbled(text: str, position: int, limit: int) -> Value | None:
+    """Return the run of letters and symbols here if only a generator writes such, however it is quoted."""
+    run = _compiled(_UNBROKEN).match(text, position, limit)
+    letters = re.sub(_APOSTROPHE, "'", run["run"]).replace("\\", "") if run else ""
+    changes = len(re.findall(r"[a-z](?![a-z])|[A-Z](?![A-Za-z])|\d(?!\d)", letters))
+    has_symbols = len(set(letters) & set("!#$%&*+;<>?@^`|~(){}[]")) >= 2
+    is_mixed = letters not in (letters.lower(), letters.upper()) and 4 * changes >= len(letters)
+    return Value(*run.span("run")) if run and has_symbols and is_mixed else None
 
 
 def _word(text: str, position: int, limit: int) -> tuple[Value, int]:
