@@ -58,6 +58,10 @@ def test_an_error_that_a_python_warning_quotes_ends_nothing():
     "line",
     [
         "GPU error : 4.988e-03",
+        '[W:onnxruntime:Default, a.cc:9] Failed to open file: "/sys/class/drm/card1/device/vendor"',
+        "     12         except GatedRepoError:  # the token is wrong",
+        "     13         # an AttributeError: means an old model",
+        "ERROR: plots 1.0 has requirement six==1.1, but you'll have six 1.2 which is incompatible.",
         "Error: 0.0012, tolerance: 0.01",
         "rm 'docs/generated/torch.cuda.OutOfMemoryError.rst.txt'",
         "writing output... [ 31%] generated/torch.cuda.OutOfMemoryError",
@@ -143,3 +147,8 @@ def test_another_minor_version_of_cudnn_is_a_note_where_nothing_fails():
 
 def test_a_logged_complaint_about_a_gpu_feature_ends_nothing_if_the_program_carries_on():
     assert verdict("ERROR 03-04 10:00:00 [a.py:5] this GPU gets the slower path\n" + CALM) == "unknown"
+
+
+def test_a_layer_named_darknet_is_not_that_program():
+    text = "UnknownError: Failed to get convolution algorithm.\n[[node import/darknet/conv0/Conv2D]]\n"
+    assert "subdivisions" not in trtdebug.diagnose(text=text).incidents[0].causes[0].fixes[0].text

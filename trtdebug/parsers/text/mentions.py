@@ -48,6 +48,7 @@ _SOURCE = (
     f"{_MARGIN}(?:{_STATEMENT})",
     r"\s+\d+ \| {2,}\S| {2,}\d+ \| \S|\s+\|[ ~^|]*$",  # a compiler's excerpt
     rf"\s*(?:-+> *)?\d+ {{4,}}{_STRING}$",  # a notebook's traceback
+    r"\s+\d+ {5,}(?:# |except\b)",  # and its comments
     r"@@ -\d+(?:,\d+)? \+\d|diff --git |(?:---|\+\+\+) [ab]/",
     r"[\s\u2502]*[\u251c\u2514](?:\u2500+|\d+:) \w+(?:$|: <)|\s*\d+ -> [A-Z_]+$",  # the members of an enum
 )
