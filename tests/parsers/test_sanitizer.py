@@ -138,3 +138,12 @@ def test_a_record_with_only_a_title_gives_its_kernel_line_and_causes(title, word
     incident = trtdebug.diagnose(text=log).incidents[0]
     assert (words in incident.summary, bool(incident.causes)) == (True, True)
     assert (incident.details["kernel"], incident.details["source"]) == ("walk(int)", "tree.cu:9")
+
+
+def test_a_small_misaligned_address_is_a_null_pointer_first():
+    log = """========= Invalid __global__ read of size 4 bytes
+=========     at fill(float *)+0x90
+=========     by thread (0,0,0) in block (0,0,0)
+=========     Address 0x3 is misaligned
+"""
+    assert trtdebug.diagnose(text=log).incidents[0].causes[0].id == "bad-pointer"
