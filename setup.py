@@ -9,9 +9,10 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 
 NATIVE = Path("trtdebug", "guarding", "native")
+SOURCES = sorted(NATIVE.rglob("*.c"), key=lambda file: file.name)
 LIBRARIES = {
-    "guard": sorted(file.name for file in NATIVE.glob("*.c") if file.stem != "line_buffering"),
-    "line_buffering": ["line_buffering.c"],
+    "guard": [file for file in SOURCES if file.stem != "line_buffering"],
+    "line_buffering": [NATIVE / "line_buffering.c"],
 }
 MACHINES = ("x86_64", "aarch64")
 OLDEST_GLIBC = "2.17"
@@ -31,8 +32,7 @@ class WithLibraries(build_py):
         built.mkdir(parents=True, exist_ok=True)
         for machine in MACHINES:
             compiler = [sys.executable, "-m", "ziglang", "cc", f"--target={machine}-linux-gnu.{OLDEST_GLIBC}"]
-            for name, files in LIBRARIES.items():
-                sources = [NATIVE / file for file in files]
+            for name, sources in LIBRARIES.items():
                 subprocess.run(
                     [*compiler, *sources, *OPTIONS, "-o", built / f"{name}-{machine}.so"], check=True
                 )

@@ -327,3 +327,8 @@ def test_an_assert_about_nan_is_not_put_down_to_an_index():
     )
     incident = trtdebug.diagnose(text=f"{text}`inf`, `nan` or element < 0` failed.\n").incidents[0]
     assert incident.causes[0].id == "fp16-overflow"
+
+
+@pytest.mark.parametrize("kind", get_args(Limit))
+def test_a_block_can_word_each_limit(kind):
+    assert judge(Gap(kind, "x")).text.startswith("Guard: ")

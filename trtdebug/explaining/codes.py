@@ -13,11 +13,6 @@ from trtdebug.explaining.model import Entry
 from trtdebug.model import Code
 
 WINDOWS_STATUSES = 1 << 32
-_ROLES = {
-    "harmless": "not a fault",
-    "consequence": "it usually follows another error, so look for an earlier one",
-    "warning": "a warning; work goes on",
-}
 
 
 def code_entry(code: CodeEntry, catalog: Catalog, number: int | None = None) -> Entry:
@@ -58,7 +53,7 @@ def _facts(code: CodeEntry) -> dict[str, str]:
         "driver API": ", ".join(f"{twin.symbol} ({twin.number})" for twin in twins),
         "runtime API": code.twin or "",
         "sticky": "every later CUDA call fails too, until the process restarts" if code.sticky else "",
-        "role": _ROLES.get(code.role, ""),
+        "role": _role(code.role),
     }
 
 
@@ -73,3 +68,7 @@ def _numbers(code: CodeEntry) -> str:
         return ""
     release = RENUMBERED_IN[code.family]
     return f"{old} before {release}" + ("" if number is None else f", {number} since")
+
+
+def _role(role: str) -> str:
+    return say(f"explain.{role}-code") if role in ("harmless", "consequence", "warning") else ""

@@ -17,7 +17,7 @@ _NUMBERS = ("needed", "allocation_size")
 @lru_cache(maxsize=256)
 def judge(record: bytes) -> Event | Note:
     """Return a fault as an error or a warning, and a gap as a note."""
-    (finding,) = rules.judge([observed(records.decode(record.decode()), "guard")])
+    finding, *_ = rules.judge([observed(records.decode(record.decode()), "guard")])
     assert isinstance(finding, Event | Note)
     return finding
 

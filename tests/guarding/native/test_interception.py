@@ -158,7 +158,7 @@ def test_a_program_with_address_sanitizer_is_guarded(run, stand_ins):
 @pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
 def test_the_library_itself_passes_the_sanitizers(run, stand_ins, monkeypatch, sanitizer):
     program = sanitized_program(stand_ins, sanitizer)
-    sources = [file for file in SOURCES.glob("*.c") if file.stem != native.LINE_BUFFERING]
+    sources = [file for file in SOURCES.rglob("*.c") if file.stem != native.LINE_BUFFERING]
     # A sanitizer calls dlsym before it can run instrumented code, so ours gets another name.
     options = (
         f"-fsanitize={sanitizer}",
@@ -221,7 +221,7 @@ def test_our_slots_are_those_of_tensorrts_headers(stand_ins, tmp_path, headers):
         int(re.search(rf"#define \w*_{part}\w* (\d+)", numbers)[1]) for part in ("MAJOR", "MINOR")
     )
     version = major * (1000 if major in (8, 9) else 10000) + minor * 100
-    (tmp_path / "show.c").write_text(f"""#include "{SOURCES}/tensorrt_releases.c"
+    (tmp_path / "show.c").write_text(f"""#include "{SOURCES}/tensorrt/tensorrt_releases.c"
 #include <stdio.h>
 #define SHOW(OF) for (int at = 0; at < sizeof it.OF; at++) printf("%d ", ((char *)&it.OF)[at]); puts("");
 int main(void) {{ Release it; if (!find_release({version}, {int(major == 1)}, &it)) return 1;

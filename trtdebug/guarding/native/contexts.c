@@ -1,5 +1,5 @@
 #include "contexts.h"
-#include "faults.h"
+#include "launching/faults.h"
 #include "lifetime.h"
 #include "messages.h"
 #include "process.h"

@@ -1,5 +1,5 @@
 #include "driver.h"
-#include "intercept.h"
+#include "hooking/intercept.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 #define _GNU_SOURCE
 #include "lifetime.h"
-#include "canaries.h"
-#include "faults.h"
-#include "fences.h"
-#include "kernels.h"
+#include "buffers/canaries.h"
+#include "buffers/fences.h"
+#include "buffers/probes.h"
+#include "launching/faults.h"
+#include "launching/kernels.h"
 #include "messages.h"
 #include "preloaded.h"
-#include "probes.h"
 #include "process.h"
 
 #include <pthread.h>

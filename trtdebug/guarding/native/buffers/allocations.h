@@ -1,0 +1,42 @@
+// The buffers that the process has from the driver, at the sizes that it asked for, and those it last freed.
+#pragma once
+
+#include "../contexts.h"
+#include "../stacks/sites.h"
+
+typedef struct Allocation {
+    Address start;
+    size_t size;
+    uint64_t id; // never used twice
+    bool is_pinned, is_freed;
+    bool is_unwatched; // its canary is damaged, or cannot be trusted
+    bool is_used;      // by a kernel, which shows that a stream-ordered one has come into being
+    Context *context;
+    Handle stream;   // whose order it is allocated in, if any
+    size_t canary;   // bytes after the end
+    Address mapping; // if it is fenced: where its memory starts
+    uintptr_t shelf; // if it is fenced for a pool: which of the pool's requests may use it again
+    bool is_a_twin;  // of a block in PyTorch's pool, which is then `shelf`
+    const Site *made, *freed;
+    uint64_t made_after, freed_after, probed_after, whole_after; // launches, by their number
+    struct Allocation *older, *newer, *next_on_shelf;
+} Allocation;
+
+// These take the lock, and pass copies.
+void remember(Allocation *allocation); // and gives it an id
+bool forget(Address start, const Site *site, Allocation *was);
+bool allocation_at_or_below(Address address, Allocation *found);
+bool allocation_holding(Address address, Allocation *found);
+bool freed_allocation_holding(Address address, Allocation *found);
+bool freed_allocation_before(const Allocation *successor, Allocation *found); // at the same start
+
+// Tells, from its upper half alone, whether a word can be the address of a buffer.
+bool is_near_allocations(uint64_t word);
+
+// These need the lock held.
+Allocation *stored(Address address);
+Allocation *newest_allocation(void);
+
+// Writes what is at an address as a JSON object, as it was when that launch was made; 0 means now.
+void put_buffer(FILE *file, Address address, uint64_t launch);
+void put_allocation(FILE *file, const Allocation *allocation, Address address, uint64_t launch);

@@ -1,0 +1,153 @@
+#define _GNU_SOURCE
+#include "memory.h"
+#include "../launching/faults.h"
+#include "../messages.h"
+#include "../process.h"
+#include "canaries.h"
+#include "fences.h"
+#include "probes.h"
+
+#include <dlfcn.h>
+
+enum { POOL_SEGMENT = 2 << 20 };
+
+static Status ask_driver(MemoryCall call, Address *made, size_t size) {
+    if (call.pool)
+        return ((Status (*)(Address *, size_t, Handle, Handle))call.real)(made, size, call.pool, call.stream);
+    if (call.stream)
+        return ((Status (*)(Address *, size_t, Handle))call.real)(made, size, call.stream);
+    return ((Status (*)(Address *, size_t))call.real)(made, size);
+}
+
+// A canary after a segment of PyTorch's pool would cost 2 MiB, and lie behind no tensor in particular.
+static bool is_pytorchs_segment(size_t size, const Site *site) {
+    static atomic_bool is_loaded;
+    if (size % POOL_SEGMENT || (site && site->is_checked))
+        return false;
+    if (!is_loaded && !(is_loaded = dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD)))
+        dlerror();
+    return is_loaded;
+}
+
+// A program's own pool may have a limit, which a canary would count against, or be shared.
+static bool is_the_default_pool(Handle pool, const Context *context) {
+    Handle usual = NULL;
+    return (pool || !cuda()->cuDeviceGetMemPool(&pool, context->device)) &&
+           !cuda()->cuDeviceGetDefaultMemPool(&usual, context->device) && pool == usual;
+}
+
+Status allocate(MemoryCall call, Address *made, size_t size) {
+    Allocation buffer = {
+        .size = size, .stream = call.stream, .context = context_now(), .made = innermost_site()};
+    bool is_plain = !buffer.context || !made || !size || (call.stream && is_capturing(call.stream)) ||
+                    is_pytorchs_segment(size, buffer.made);
+    bool can_grow = !is_plain && (!call.stream || is_the_default_pool(call.pool, buffer.context));
+    if (can_grow && mode() == FENCING &&
+        (*made = allocate_fenced(size, call.stream ? shelf_of_stream(call.stream) : AFTER_A_WAIT, false)))
+        return SUCCESS;
+    size_t canary = can_grow ? reserve_canary(size) : 0;
+    Status status = ask_driver(call, made, size + canary);
+    if (status != SUCCESS)
+        return_canary(size, canary);
+    if (status == OUT_OF_MEMORY && (empty_shelves() || canary))
+        status = ask_driver(call, made, size + (canary = 0));
+    if (status != SUCCESS)
+        return status;
+    buffer.start = *made;
+    buffer.canary = canary;
+    buffer.is_unwatched = canary && !paint(&buffer);
+    tally.without_canary += !is_plain && (!canary || buffer.is_unwatched);
+    remember(&buffer);
+    return SUCCESS;
+}
+
+void allocated(Address start, size_t size, bool is_pinned) {
+    remember(&(Allocation){.start = start,
+                           .size = size,
+                           .is_pinned = is_pinned,
+                           .context = context_now(),
+                           .made = site_here(0)});
+}
+
+void releasing(Address start) {
+    forget(start, site_here(0), &(Allocation){0});
+}
+
+// A second free, or one of an address within a buffer.
+static void explain_refused_free(Address address) {
+    Allocation buffer;
+    Message message;
+    if ((allocation_holding(address, &buffer) || freed_allocation_holding(address, &buffer)) &&
+        buffer.is_freed == (buffer.start == address) && begin_message(&message, "free")) {
+        fputs(",\"buffer\":", message.file);
+        put_allocation(message.file, &buffer, address, 0);
+        put_site(message.file, "stack", site_here(0));
+        send_message(&message);
+    }
+}
+
+// A copy or a memset may still be under way too, but only our own matters here: a stream-ordered canary's.
+static bool can_be_probed(const Allocation *buffer, Handle stream) {
+    if (mode() == COPIES_ONLY || has_faulted() || !buffer->context->handle)
+        return false;
+    if (stream)
+        return !is_capturing(stream);
+    if (buffer->stream)
+        return wait_for_all(buffer->context);
+    await_launches(buffer->context); // as cuMemFree is about to
+    return true;
+}
+
+// It is forgotten first: afterwards, another thread may have been given the address.
+Status release(MemoryCall call, Address start) {
+    Allocation buffer;
+    bool is_known = allocation_holding(start, &buffer) && buffer.start == start;
+    if (is_known && buffer.mapping) {
+        if (!call.stream && mode() != COPIES_ONLY)
+            wait_for_all(buffer.context);
+        if (free_fenced(start, call.stream ? shelf_of_stream(call.stream) : AFTER_A_WAIT))
+            return SUCCESS;
+    } else if (is_known && forget(start, site_here(0), &buffer) && buffer.canary) {
+        return_canary(buffer.size, buffer.canary);
+        let_probes_pass();
+        if (can_be_probed(&buffer, call.stream))
+            probe_last(&buffer, call.stream);
+    }
+    Status status = call.stream ? ((Status (*)(Address, Handle))call.real)(start, call.stream)
+                                : ((Status (*)(Address))call.real)(start);
+    if (status == INVALID_VALUE)
+        explain_refused_free(start);
+    return status;
+}
+
+void correct_range(Address address, Address *start, size_t *size) {
+    Allocation buffer;
+    if (!allocation_holding(address, &buffer) || !(buffer.canary || buffer.mapping))
+        return;
+    if (start && buffer.mapping)
+        *start = buffer.start;
+    if (size && (buffer.mapping || *size == buffer.size + buffer.canary))
+        *size = buffer.size;
+}
+
+void correct_attributes(Address address, unsigned count, const int *asked, void *const *answers) {
+    for (unsigned index = 0; index < count; index++)
+        if (asked[index] == REGION_START)
+            correct_range(address, answers[index], NULL);
+        else if (asked[index] == REGION_SIZE)
+            correct_range(address, NULL, answers[index]);
+}
+
+// The other process is told the size with the canary, and may use it all.
+void exporting(Address address) {
+    lock();
+    Allocation *buffer = stored(address);
+    bool is_fenced = buffer && buffer->mapping;
+    if (buffer && buffer->canary && !buffer->is_unwatched) {
+        buffer->is_unwatched = true;
+        tally.without_canary++;
+    }
+    unlock();
+    if (is_fenced)
+        send_gap("no-ipc", "");
+}

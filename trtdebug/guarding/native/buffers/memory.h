@@ -1,0 +1,24 @@
+// What the hooks do when the program allocates or frees, or asks how large a buffer is.
+#pragma once
+
+#include "../driver.h"
+
+// The call that the program made.
+typedef struct {
+    void *real;
+    Handle stream; // null if it is not stream-ordered
+    Handle pool;
+} MemoryCall;
+
+Status allocate(MemoryCall call, Address *made, size_t size);
+Status release(MemoryCall call, Address start);
+
+// For memory that gets no canary.
+void allocated(Address start, size_t size, bool is_pinned);
+void releasing(Address start);
+
+// Takes our canary or fence out of the driver's answers.
+void correct_range(Address address, Address *start, size_t *size);
+void correct_attributes(Address address, unsigned count, const int *asked, void *const *answers);
+
+void exporting(Address address);

@@ -1,0 +1,54 @@
+// Makes a function of each row in hooks.h, and the table by which they are found.
+#include "hooks.h"
+#include "../buffers/copies.h"
+#include "../buffers/memory.h"
+#include "../buffers/probes.h"
+#include "../launching/faults.h"
+#include "../launching/kernels.h"
+#include "../lifetime.h"
+#include "../messages.h"
+#include "../preloaded.h"
+#include "intercept.h"
+
+#define ALL(ROW) AFTER_SUCCESS(ROW) INSTEAD(ROW) AROUND(ROW) IF_IT_FITS(ROW)
+
+#define NUMBER(NAME, ...) NUMBER_##NAME,
+#define NUMBERS(...) WITH_TWIN(NUMBER, __VA_ARGS__)
+enum { ALL(NUMBERS) };
+
+#define ON(STREAM) (STREAM ? STREAM : default_stream)
+
+#define HOOK(NAME, DEFAULT_STREAM, PARAMETERS, RESULT)                        \
+    EXPORTED Status NAME PARAMETERS {                                         \
+        Status(*real) PARAMETERS = real_function(&hooks[NUMBER_##NAME]);      \
+        __attribute__((unused)) const Handle default_stream = DEFAULT_STREAM; \
+        __attribute__((unused)) const char *call = #NAME;                     \
+        __attribute__((unused)) Status status;                                \
+        if (!real)                                                            \
+            return NOT_INITIALIZED;                                           \
+        send_hooked();                                                        \
+        return noticed(({ RESULT; }));                                        \
+    }
+
+#define HOOK_AROUND(NAME, STREAM, PARAMETERS, ARGUMENTS, BEFORE, RESULT) \
+    HOOK(NAME, STREAM, PARAMETERS, BEFORE; status = real ARGUMENTS; RESULT)
+#define HOOK_AFTER(NAME, STREAM, PARAMETERS, ARGUMENTS, ACTION) \
+    HOOK_AROUND(NAME, STREAM, PARAMETERS, ARGUMENTS, , if (status == SUCCESS) ACTION; status)
+// A copy that is not asynchronous is how many programs wait for the GPU.
+#define HOOK_IF(NAME, STREAM, PARAMETERS, ARGUMENTS, FITS)                                       \
+    HOOK(NAME, STREAM, PARAMETERS, status = copied(call, FITS ? real ARGUMENTS : INVALID_VALUE); \
+         __builtin_strstr(#NAME, "DtoH_") ? waited(status) : status)
+
+#define EACH_AFTER(...) WITH_TWIN(HOOK_AFTER, __VA_ARGS__)
+#define EACH_INSTEAD(...) WITH_TWIN(HOOK, __VA_ARGS__)
+#define EACH_AROUND(...) WITH_TWIN(HOOK_AROUND, __VA_ARGS__)
+#define EACH_IF(...) WITH_TWIN(HOOK_IF, __VA_ARGS__)
+
+AFTER_SUCCESS(EACH_AFTER) // the arguments, and what to do if the real call succeeds
+INSTEAD(EACH_INSTEAD)     // what is called in its place
+AROUND(EACH_AROUND)       // the arguments, what to do before the real call, and the result after it
+IF_IT_FITS(EACH_IF)       // the arguments, and the check that must pass
+
+#define ENTRY(NAME, ...) {#NAME, (void *)NAME, NULL},
+#define ENTRIES(...) WITH_TWIN(ENTRY, __VA_ARGS__)
+Hook hooks[] = {ALL(ENTRIES){NULL, NULL, NULL}};

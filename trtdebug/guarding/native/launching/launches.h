@@ -1,0 +1,56 @@
+// The latest launches. After each, its stream writes the launch's number to the host, so when the GPU
+// stops, the first that is missing is the one that was running.
+#pragma once
+
+#include "../buffers/allocations.h"
+
+enum { MOST_POINTERS = 16, MOST_NUMBERS = 6 };
+
+typedef struct {
+    uint64_t number;  // from 1
+    uint64_t group;   // the launch whose marker it shares
+    uint64_t follows; // the latest launch that had its marker when this one began
+    Context *context;
+    Handle stream;
+    const void *thread;
+    const char *kernel; // null for the launch of a whole graph
+    const char *layer;
+    const Site *site;
+    Handle graph, instance; // that it was captured into, or that it launches
+    Address pointers[MOST_POINTERS];
+    uint16_t whole_parameters;      // a bit for each pointer that is not a part of a structure
+    uint32_t numbers[MOST_NUMBERS]; // the first integers, among which may be a count of elements
+    uint8_t count, number_count;
+    bool has_null, is_opaque, is_unmarked, is_captured, is_probed;
+    bool is_repeated; // it was probed before, with the same arguments
+} Launch;
+
+// Before the real call. A launch that has no context afterwards is not watched.
+void launching(Launch *launch, Handle function, Handle stream, void **parameters, void **extra);
+void launching_graph(Launch *launch, Handle instance, Handle stream);
+
+// Each takes the status of the real call, and returns it.
+Status launched(Status status, Launch *launch);
+Status began_capture(Status status); // which was counted before the call, so that no wait can ruin it
+Status ended_capture(Status status, const Handle *graph);
+
+void instantiated(Handle instance, Handle graph); // or updated; with no graph, its kernels are not known
+
+// A marker keeps the GPU from overlapping two kernels, which would slow a busy TensorRT loop by a sixth. So
+// between these two calls a thread's launches may share one, unless `is_new`. No stream means that they are
+// done.
+void begin_group(bool is_new);
+void end_group(Handle stream);
+
+uint64_t latest_launch(void);
+
+// Returns the number up to which every launch has finished.
+uint64_t finished_launches(void);
+
+// Waits for a context's launches so far, but not for ever: a program may leave a kernel running. Unlike the
+// driver's own wait, it cannot ruin another thread's graph capture. Says whether they have finished.
+bool await_launches(Context *context);
+
+// Each writes `,"work":[...]`: what was running on each stream, or what was given a buffer.
+void put_unfinished_launches(FILE *file, const Allocation *near);
+void put_launches_given(FILE *file, const Allocation *buffer, uint64_t after, uint64_t until);

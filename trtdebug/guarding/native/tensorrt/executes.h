@@ -1,0 +1,36 @@
+// Reads what a TensorRT execute call is about to do. When that is new, `trtdebug run` is asked to judge it.
+#pragma once
+
+#include "../driver.h"
+#include "../stacks/sites.h"
+#include "tensorrt_releases.h"
+
+enum { MOST_AXES = 8 };
+
+typedef struct {
+    int32_t rank, extents[MOST_AXES];
+} ShortShape;
+
+typedef struct {
+    void *context;
+    const Release *release;
+    const Site *site;
+    const Address *bindings; // of the calls that take a list
+    Handle stream;           // of those that do not wait
+    bool has_new_shapes;
+    int32_t batch;
+    struct Watch *watch;
+} Execute;
+
+// Returns the object that does the work of one of TensorRT's public objects.
+static inline void *behind(const void *object) {
+    return ((void *const *)object)[1];
+}
+
+void created(void *context);
+void shaped(void *context, const Release *release, const char *name, const void *shape, bool is_accepted);
+const char *name_of_binding(void *context, const Release *release, int binding);
+
+// False if the call must not be made. Otherwise, end it afterwards.
+bool begin_execute(Execute *call);
+void end_execute(Execute *call);
