@@ -70,9 +70,7 @@ class SavedLog:
             for part in self._parts()
             for start in range(0, len(part), CHUNK_BYTES)
         )
-        return Source(
-            str(self.path), codecs.iterdecode(map(bytes, chunks), "utf-8", "replace"), never_waits=True
-        )
+        return Source(str(self.path), codecs.iterdecode(map(bytes, chunks), "utf-8", "replace"))
 
     def _parts(self) -> Iterator[mmap.mmap | bytearray]:
         if os.fstat(self.file.fileno()).st_size:
