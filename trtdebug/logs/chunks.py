@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE
-from trtdebug.logs.sources import CHUNK_BYTES, Source
-from trtdebug.logs.structured import table_as_lines
+from trtdebug.logs.sources import CHUNK_BYTES
 
 _PIECES_OF_A_WRAPPED_LINE = 4
 _CONTEXT_BYTES = (8 * 1024, CHUNK_BYTES)  # the second only if the first holds too few lines
-_CHUNKS_BEFORE_A_THREAD = 100
-_CHUNKS_AHEAD = 32
 
 
 class Chunk(NamedTuple):
@@ -48,24 +43,6 @@ class Chunk(NamedTuple):
         return b"\n".join(lines_before), self.data[start:end] + b"\n".join(lines_after[:count])
 
 
-def read_ahead(source: Source) -> Iterator[Chunk]:
-    """Yield the log's chunks, made by a second thread once it proves large."""
-    numbered = chunks(table_as_lines(source.chunks))
-    # Ctrl-C could not interrupt another thread that waits on a pipe.
-    yield from islice(numbered, _CHUNKS_BEFORE_A_THREAD if source.never_waits else None)
-    chunk = next(numbered, None)
-    if chunk:
-        from concurrent.futures import ThreadPoolExecutor
-
-        # Hyperscan lets go of the interpreter, so the next chunk is made while this one is searched.
-        with ThreadPoolExecutor(1) as ahead:
-            coming = deque(ahead.submit(next, numbered, None) for _ in range(_CHUNKS_AHEAD))
-            while chunk:
-                yield chunk
-                coming.append(ahead.submit(next, numbered, None))
-                chunk = coming.popleft().result()
-
-
 def chunks(texts: Iterable[str]) -> Iterator[Chunk]:
     """Yield the log as UTF-8, in chunks of about `CHUNK_BYTES`."""
     before, number = b"", 1
@@ -73,9 +50,13 @@ def chunks(texts: Iterable[str]) -> Iterator[Chunk]:
     data = next(blocks, b"")
     while data:
         after = next(blocks, b"")
-        line_feeds = len(data) - len(data.replace(b"\n", b""))  # several times as fast as `count`
+        line_feeds = count_line_feeds(data)
         yield Chunk(data, number, line_feeds, before, after)
         before, data, number = data, after, number + line_feeds
+
+
+def count_line_feeds(data: bytes) -> int:
+    return len(data) - len(data.replace(b"\n", b""))  # several times as fast as `count`
 
 
 def _blocks(texts: Iterable[str]) -> Iterator[bytes]:

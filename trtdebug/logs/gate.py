@@ -14,8 +14,8 @@ _COLOUR_INSIDE_PHRASE = r"[a-z] ?\x1b\[[0-9;]*m(?:\x1b\[[0-9;]*[mK])* ?[a-z]"
 _ERROR_AS_A_WORD = (
     r"(?m-i)(?:^-?|[^W-]|[^o]-|[^n]o-)error(?:$|[^\n_/.-]|[_/.-](?:$|[^\w\n]))",  # not -Werror, -Wno-error
     r"(?-i)Error|ERROR",
-    r"error[_/.-](?:t\b|[\w./-]{0,40} ?[:=\"'\\\x1b]|[\w./-]{0,40}\()",  # a field, or the place in a message
-    r"\bnv[\w-]{2,12}: [^\n]*error",  # the driver
+    r"error_t\b|error[_/.-][\w./-]*(?: ?[:=]|[(\"'\\\x1b])",  # a field, or the place in a message
+    r"(?:NVRM|nvgpu|nvidia-uvm|nvidia-modeset): [^\n]*error",
 )
 
 

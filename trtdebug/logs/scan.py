@@ -10,12 +10,13 @@ from string import ascii_lowercase, digits
 from typing import NamedTuple
 
 from trtdebug.logs import dressing
-from trtdebug.logs.chunks import Chunk, read_ahead
+from trtdebug.logs.chunks import Chunk, chunks, count_line_feeds
 from trtdebug.logs.folding import HEX_DIGITS, OUTCOME, Shape, indices_by_value
 from trtdebug.logs.gate import Gate
 from trtdebug.logs.literals import Hit
 from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage, clean
 from trtdebug.logs.sources import CHUNK_BYTES, Source
+from trtdebug.logs.structured import table_as_lines
 from trtdebug.logs.wrapping import MARK, MARKED, Wrap
 
 MOST_LINES_READ = 50_000  # after these, only the log's end and lines of a new look are read
@@ -108,7 +109,7 @@ class Scan:
         return clean(self._source.name, text, number - index + start, (number,), self._wrap)
 
     def __iter__(self) -> Iterator[Passage | Repeats | Bulk]:
-        for chunk in read_ahead(self._source):
+        for chunk in chunks(table_as_lines(self._source.chunks)):
             self._chunk, self._split = chunk, []
             self.lines = chunk.first_number + chunk.line_feeds - chunk.data.endswith(b"\n")
             self._at_the_end = len(chunk.after) < CHUNK_BYTES // 4
@@ -261,7 +262,7 @@ def _candidates(data: bytes, first_number: int, hits: Sequence[Hit]) -> list[_Ca
         if position > end:
             previous, start = start, data.rfind(b"\n", 0, position) + 1
             end = data.find(b"\n", position) + 1 or len(data)
-            number += data.count(b"\n", previous, start)
+            number += count_line_feeds(data[previous:start])
             lines.append(_Candidate(number, start, end, set()))
         lines[-1].triggers.add(which)
     return lines

@@ -47,7 +47,6 @@ class Source(NamedTuple):
 
     name: str
     chunks: Iterator[str]
-    never_waits: bool = False  # as a pipe may, for ever
 
 
 class _NotALogError(InputError):
@@ -73,8 +72,7 @@ def open_logs(path: str | os.PathLike[str], encoding: str = "utf-8") -> Iterator
         raise InputError(f"{name}: a directory, not a log; `trtdebug triage` reads a directory of logs")
     else:
         with _naming_failures(name), open(name, "rb") as stream:
-            for source in _Unpacker(encoding).logs(name, stream):
-                yield source._replace(never_waits=stream.seekable())
+            yield from _Unpacker(encoding).logs(name, stream)
 
 
 class _Unpacker:
