@@ -1,11 +1,12 @@
 """Time `trtdebug diagnose`, whole process, against its peers in the same run.
 
-    python benchmarks/reading.py [--megabytes 1000] [--folder DIR]
+    python benchmarks/reading.py LOGS [--only PART...] [--megabytes 1000] [--folder DIR]
 
 Needs ripgrep (`rg`), GNU time and `pip install drain3`.
 """
 
 import argparse
+import itertools
 import os
 import random
 import statistics
@@ -13,11 +14,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import synthetic
 
+import trtdebug
 from trtdebug.catalog import causes
+from trtdebug.logs.sources import open_logs
+from trtdebug.model import Event
+from trtdebug.parsers import reader
 
 DRAIN = """
 import sys
@@ -27,6 +33,9 @@ for line in open(sys.argv[1]):
     miner.add_log_message(line)
 """
 DRAIN_BYTES = 10_000_000  # its speed does not depend on the size, and it is slow
+BASELINE = [sys.executable, "-c", "import typer, jinja2"]
+SLOWEST_LOGS = 3
+TRACEBACK_BYTES = 3_400_000
 
 
 def seconds(commands, runs):
@@ -51,41 +60,86 @@ def diagnose(log, *options):
     return ["trtdebug", "diagnose", str(log), *options]
 
 
-def large_logs(folder, size):
+def against_ripgrep(name, log, runs):
+    """Print the speeds of both on a log that ends in the fault, which we must find."""
     triggers = sorted({spelling.trigger for spelling in causes.load().spellings if not spelling.harmless})
-    literals = folder / "literals.txt"
+    literals = log.with_name("literals.txt")
     literals.write_text("\n".join([*random.Random(1).sample(triggers, 149), "illegal memory access"]))
+    ours, theirs = seconds([diagnose(log), ["rg", "--text", "-F", "-f", str(literals), str(log)]], runs)
+    for source in open_logs(log):
+        findings, info = reader.read(source, causes.load())
+        events = (each for each in findings if isinstance(each, Event))
+        assert any(info.lines in (each.line, each.last_line) for each in events), "the fault was missed"
+    megabytes = log.stat().st_size / 1e6
+    print(
+        f"{name}, {megabytes:.0f} MB: {ours:.2f} s ({megabytes / ours:.0f} MB/s); "
+        f"ripgrep {theirs:.2f} s ({theirs / ours:.2f}x); {peak_megabytes(log)}"
+    )
+
+
+def text_of(log):
+    return "".join(chunk for source in open_logs(log) for chunk in source.chunks) + "\n"
+
+
+def each_real_log(logs, folder, _size):
+    ratios = []
+    for log in logs:
+        (copy := folder / "other.log").write_text(text_of(log), encoding="utf-8")
+        ours, baseline = seconds([diagnose(copy), BASELINE], 3)
+        print(f"{log.name}, {copy.stat().st_size / 1e6:.1f} MB: {ours:.2f} s ({ours / baseline:.1f}x)")
+        ratios.append(ours / baseline)
+    print(f"{len(logs)} logs: median {statistics.median(ratios):.1f}x the baseline, worst {max(ratios):.1f}x")
+
+
+def mixed(logs, folder, size):
+    texts = list(map(text_of, logs))
+    log = synthetic.write(folder / "other.log", lambda _: itertools.cycle(texts), size, synthetic.FAULT)
+    against_ripgrep("the real logs, mixed", log, 3)
+
+
+def never_repeating(logs, folder, size):
+    """Lengthen each of the slowest logs to a tenth of the size, with a new word at the end of every line."""
+    for log in sorted(logs, key=seconds_for_a_byte)[-SLOWEST_LOGS:]:
+        lines = itertools.cycle(text_of(log).split("\n"))
+        copy = synthetic.write(
+            folder / "other.log",
+            lambda dice, lines=lines: (f"{line} {synthetic.word(dice)}\n" for line in lines),
+            size // 10,
+            synthetic.FAULT,
+            repeats=False,
+        )
+        against_ripgrep(f"{log.name} with no line repeated", copy, 1)
+
+
+def seconds_for_a_byte(log):
+    text = text_of(log)
+    return min(timeit.repeat(lambda: trtdebug.diagnose(text=text), number=1, repeat=2)) / len(text)
+
+
+def verbose_build(_logs, folder, size):
     plain = synthetic.write(folder / "plain.log", synthetic.verbose, size, synthetic.FAULT)
-    ripgrep = ["rg", "-F", "-f", str(literals), str(plain)]
-    ours, theirs, any_case = seconds([diagnose(plain), ripgrep, [*ripgrep, "-i"]], 5)
-    print(
-        f"verbose log: {ours:.2f} s; ripgrep {theirs:.2f} s ({theirs / ours:.2f}x), "
-        f"-i {any_case:.2f} s ({any_case / ours:.2f}x)"
-    )
+    against_ripgrep("synthetic verbose build", plain, 3)
     tenth = synthetic.write(folder / "other.log", synthetic.verbose, size // 10, synthetic.FAULT)
-    print(
-        f"  memory: {peak_megabytes(plain)}, piped {peak_megabytes(plain, piped=True)}, "
-        f"at a tenth {peak_megabytes(tenth)}"
-    )
+    print(f"  memory: piped {peak_megabytes(plain, piped=True)}, at a tenth {peak_megabytes(tenth)}")
     for lines, ending in (
         (synthetic.coloured, synthetic.FAULT),
         (synthetic.docker_json, synthetic.as_docker_json(synthetic.FAULT)),
     ):
         log = synthetic.write(folder / "other.log", lines, size, ending)
-        dressed, ours = seconds([diagnose(log), diagnose(plain)], 5)
+        dressed, ours = seconds([diagnose(log), diagnose(plain)], 3)
         print(
             f"{lines.__name__}: {dressed:.2f} s, {dressed / ours:.2f}x the plain time; {peak_megabytes(log)}"
         )
 
 
-def floods(folder, size):
+def floods(_logs, folder, size):
     for lines in (
         synthetic.sanitizer_flood,
         synthetic.destructor_storm,
         synthetic.thread_asserts,
         synthetic.tegrastats,
     ):
-        log = synthetic.write(folder / "other.log", lines, size)
+        log = synthetic.write(folder / "other.log", lines, size // 10)
         sample = synthetic.write(folder / "sample.log", lines, DRAIN_BYTES)
         ours, theirs = seconds([diagnose(log), [sys.executable, "-c", DRAIN, str(sample)]], 5)
         speed, peer = log.stat().st_size / ours / 1e6, sample.stat().st_size / theirs / 1e6
@@ -93,34 +147,50 @@ def floods(folder, size):
             f"{lines.__name__}: {speed:.0f} MB/s; drain3 {peer:.1f} MB/s "
             f"({speed / peer:.1f}x); {peak_megabytes(log)}"
         )
+    log = synthetic.write(folder / "other.log", synthetic.tracebacks, TRACEBACK_BYTES)
+    print(f"10,000 distinct tracebacks: {seconds([diagnose(log)], 5)[0]:.2f} s; {peak_megabytes(log)}")
 
 
-def start_up(folder):
+def start_up(_logs, folder, _size):
     log = synthetic.write(folder / "small.log", synthetic.verbose, 68_000, synthetic.FAULT)
     commands = {
         "68 KB log": diagnose(log),
         "68 KB log, JSON": diagnose(log, "--format", "json"),
         "68 KB log, Markdown": diagnose(log, "--format", "markdown"),
         "68 KB log, HTML": diagnose(log, "--format", "html"),
+        "68 KB log, bundle": diagnose(log, "-o", str(folder / "report.zip")),
         "explain 77": ["trtdebug", "explain", "77"],
         "--help": ["trtdebug", "--help"],
+        "run -- true": ["trtdebug", "run", "--save-log", str(folder / "run.log"), "--", "true"],
+        "repro --list": ["trtdebug", "repro", "--list"],
     }
-    baseline, *times = seconds([[sys.executable, "-c", "import typer, jinja2"], *commands.values()], 15)
+    baseline, *times = seconds([BASELINE, *commands.values()], 15)
     print(f"import typer, jinja2: {baseline * 1000:.0f} ms")
     for name, taken in zip(commands, times, strict=True):
         print(f"{name}: {taken * 1000:.0f} ms ({taken / baseline:.2f}x)")
 
 
+def logs_in(folder):
+    return sorted(path for path in folder.iterdir() if ".log" in path.suffixes)
+
+
+PARTS = {
+    "start": start_up,
+    "each": each_real_log,
+    "mixed": mixed,
+    "unique": never_repeating,
+    "verbose": verbose_build,
+    "floods": floods,
+}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=1000, help="of the verbose log; floods are a tenth")
+    parser.add_argument("logs", type=Path, help="a folder of real logs, *.log or compressed, as *.log.xz")
+    parser.add_argument("--megabytes", type=int, default=1000, help="of the largest logs; others are a tenth")
     parser.add_argument("--folder", help="where the logs are written, and then removed")
-    parser.add_argument("--only", choices=("large", "floods", "start"))
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     arguments = parser.parse_args()
+    real_logs = logs_in(arguments.logs) or parser.error(f"there is no *.log in {arguments.logs}")
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-        if arguments.only in (None, "start"):
-            start_up(Path(scratch))
-        if arguments.only in (None, "large"):
-            large_logs(Path(scratch), arguments.megabytes * 1_000_000)
-        if arguments.only in (None, "floods"):
-            floods(Path(scratch), arguments.megabytes * 100_000)
+        for part in arguments.only:
+            PARTS[part](real_logs, Path(scratch), arguments.megabytes * 1_000_000)

@@ -14,9 +14,9 @@ Lines = Callable[[random.Random], Iterator[str]]
 
 
 def verbose(dice: random.Random) -> Iterator[str]:
-    """A verbose engine build, with a harmless skipped tactic now and then."""
+    """A verbose engine build, with "error" in its layers' names and harmless lines that look like trouble."""
     while True:
-        layer = f"/backbone/stage{dice.randrange(9)}/block.{dice.randrange(40)}/conv{dice.randrange(4)}/Conv"
+        layer = f"/error_map/stage{dice.randrange(9)}/block.{dice.randrange(40)}/conv{dice.randrange(4)}/Conv"
         stamp = f"[03/04/2026-10:{dice.randrange(60):02}:{dice.randrange(60):02}] [V] [TRT]"
         strides = f"({dice.randrange(1 << 22)},{dice.randrange(4096)},{dice.randrange(256)},1)"
         yield (
@@ -38,6 +38,7 @@ def verbose(dice: random.Random) -> Iterator[str]:
         if dice.random() < 0.01:
             yield f"{stamp} Skipping tactic {tactic} due to exception Cask convolution execution\n"
         if dice.random() < 0.2:
+            yield f"{stamp} Setting a default because quantization data is missing for {layer}\n"
             yield f"{stamp} Registering tensor: {layer}_output_0 for ONNX tensor: {layer}_output_0\n"
             yield f"{stamp} Searching for input: onnx::Conv_{dice.randrange(999)}\n"
             yield f"{stamp} >>>>>>>>>>>>>>> Chose Runner Type: CaskConvolution Tactic: {tactic}\n"
@@ -120,13 +121,28 @@ def journal(dice: random.Random) -> Iterator[str]:
         )
 
 
-def write(path: Path, lines: Lines, size: int, ending: str = "", seed: int = 1) -> Path:
-    """Write about `size` bytes. Over 50 MB the text repeats, which no reader here can exploit."""
+def tracebacks(dice: random.Random) -> Iterator[str]:
+    """A server that logs an exception for each request, and never the same one."""
+    while True:
+        yield "INFO request accepted\nTraceback (most recent call last):\n"
+        for _ in range(4):
+            yield f'  File "/app/{word(dice)}.py", line {dice.randrange(900)}, in {word(dice)}\n'
+            yield f"    {word(dice)}()\n"
+        yield f"{dice.choice(('KeyError', 'ValueError', 'RuntimeError'))}: {word(dice)} {word(dice)}\n"
+
+
+def word(dice: random.Random) -> str:
+    """Return letters that are no hexadecimal digits, so that no two lines fold into one."""
+    return dice.randbytes(8).translate(b"ghijklmnopqrstuv" * 16).decode()
+
+
+def write(path: Path, lines: Lines, size: int, ending: str = "", *, repeats: bool = True) -> Path:
+    """Write about `size` bytes. If `repeats`, the text starts again after 50 MB."""
     pieces, length = [], 0
-    for line in lines(random.Random(seed)):
+    for line in lines(random.Random(1)):
         pieces.append(line)
         length += len(line)
-        if length >= min(size, 50_000_000):
+        if length >= size or (repeats and length >= 50_000_000):
             break
     block = "".join(pieces).encode()
     with path.open("wb") as file:
