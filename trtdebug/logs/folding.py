@@ -23,10 +23,13 @@ _WORTH_A_COUNT = 16  # lines
 _NUMBER = rb"([0-9a-f]*[0-9][0-9a-f]*)"
 _TIME_OR_ADDRESS = rb"(?<![\d:])\d\d:\d\d:\d\d(?:[.,]\d+)?|(?<=\d\.)\d+|[0-9a-f]{11,}"
 # However many values such a number takes, each one means something else.
-OUTCOME = (
-    r"(?i:(?:err(?:or)?s?|code|status|signal|exit|returned|failure|failed|summary|xid \([\w:.]+\))"
-    r"[\"':=# (\[-]{1,4})(0x[0-9a-fA-F]+|\d+)|(\d+) (?:error|fail|hazard)"
+_BEFORE_A_CODE = (
+    r"(?:err(?:or)?s?|code|status|signal|exit|returned|failure|failed|summary|xid \([\w:.]+\))"
+    r"[\"':=# (\[-]{1,4}"
 )
+_CODE = r"(0x[0-9a-fA-F]+|\d+)"
+_COUNT = r"(\d+) (?:error|fail|hazard)"
+OUTCOME = f"(?i:{_BEFORE_A_CODE}){_CODE}|{_COUNT}"
 _NEVER_A_COUNTER = OUTCOME.encode() + rb"|(?i:rank)[ =]?(\d+)"
 
 _Kind = tuple[bytes, ...]
@@ -38,6 +41,12 @@ def indices_by_value(values: Sequence[_Value], indices: Sequence[int] = ()) -> d
     places: dict[_Value, list[int]] = defaultdict(list)
     deque(map(list.append, map(places.__getitem__, values), indices or range(len(values))), maxlen=0)
     return places
+
+
+def outcomes(line: bytes) -> list[bytes]:
+    """Return the numbers that `OUTCOME` finds in a line, several times as fast."""
+    codes = re.findall(f"{_BEFORE_A_CODE}{_CODE}".encode(), line.lower())
+    return codes + re.findall(_COUNT.encode(), line)
 
 
 class Shape:

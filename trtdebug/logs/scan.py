@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from trtdebug.logs import dressing
 from trtdebug.logs.chunks import Chunk, chunks, count_line_feeds
-from trtdebug.logs.folding import HEX_DIGITS, OUTCOME, Shape, indices_by_value
+from trtdebug.logs.folding import HEX_DIGITS, Shape, indices_by_value, outcomes
 from trtdebug.logs.gate import Gate
 from trtdebug.logs.literals import Hit
 from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage, clean
@@ -200,8 +200,7 @@ class Scan:
         """Compare triggers, capitals, punctuation and codes; or if those never repeat, triggers alone."""
         look: Hashable = frozenset(triggers)
         if self._lines_read < 2 * MOST_LINES_READ:
-            outcomes = re.findall(OUTCOME.encode(), line) if re.search(rb"\d", line) else ()
-            look = hash((look, line.translate(None, _WORDS), *outcomes))
+            look = hash((look, line.translate(None, _WORDS), *outcomes(line)))
         is_new = look not in self._looks
         self._looks.add(look)
         return is_new
