@@ -62,6 +62,7 @@ class RunInfo(NamedTuple):
     not_checked: tuple[str, ...] = ()
     peak_host_bytes: int | None = None
     peak_gpu_bytes: int | None = None
+    program: tuple[str, ...] = ()  # the command as the user gave it
 
 
 @dataclass(frozen=True)

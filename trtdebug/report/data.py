@@ -111,6 +111,7 @@ def _series(series: Series) -> Data:
 def _run(run: RunInfo) -> Data:
     return run._asdict() | {
         "command": shlex.join(run.command),
+        "program": shlex.join(run.program),
         "environment": dict(run.environment),
         "checked": list(run.checked),
         "not_checked": list(run.not_checked),

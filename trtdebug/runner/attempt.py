@@ -99,7 +99,7 @@ def attempt(
             folder=request.folder,
             timeout=request.timeout,
             has_faulted=lambda: bool(tool.flood()) or watch.has_faulted(),
-            look_at=tool.look_at,
+            look_at=tool.job.loaded.look_at,
             cancel=request.cancel,
             stdin=request.stdin,
         )
@@ -109,7 +109,7 @@ def attempt(
         else:
             reading = Reading(None if tool.has_own_process else finished.status)
         dumps = tool.dumps()
-        log.add(*map(Remark, (*remarks, *_open_first_dump(dumps, log))), machine())
+        log.add(*map(Remark, (*remarks, *_open_first_dump(dumps, log))), tool.job.loaded.of(machine()))
         ended = _ended(tool, finished, reading, log, dumps)
         log.add(ended)
         failed = reading.doubt == "tool-failed"
@@ -126,6 +126,7 @@ def attempt(
             attempts.nothing_checked() if failed else tool.not_checked(),
             finished.peaks.host,
             finished.peaks.gpu,
+            tuple(request.command),
         )
         return _diagnose(log, request, run)
 

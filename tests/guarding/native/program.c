@@ -106,6 +106,8 @@ int main(int count, char **words) {
         LAUNCH("fill", buffer, 1000, NULL);
     CASE("threads")
     return side_by_side();
+    CASE("slow")
+    sleep(2);
     CASE("size")
     return cuMemGetAddressRange_v2(&other, &size, buffer + 8) || other != buffer || size != 4000;
     CASE("destroyed")

@@ -1,6 +1,7 @@
 """`run` on a compiled program, over a stand-in driver and TensorRT."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -192,3 +193,13 @@ def test_a_busy_tensorrt_loop_shares_markers_and_its_fault_is_still_placed(case,
     incident = first(case("trt-late"))
     assert (incident.details["kernel"], incident.causes[0].id) == ("layer", "use-after-free")
     assert incident.details["launched"].startswith(line("trt-late"))
+
+
+def test_the_report_has_the_loaded_versions_and_the_users_own_command(run, stand_ins, tmp_path):
+    library = shutil.copy(stand_ins.folder / "libnvinfer.so.10", tmp_path / "libnvinfer.so.10.16.1")
+    program = f"{stand_ins.folder}/program"
+    diagnosis = run(program, "slow", LD_PRELOAD=str(library))
+    assert diagnosis.environment["tensorrt"] == "10.16.1"
+    assert not {"python", "pytorch", "tensorrt_rtx"} & diagnosis.environment.keys()
+    report = trtdebug.render(diagnosis, "markdown", redact=False)
+    assert f"\ntrtdebug run --tool guard -- {program} slow\n" in report

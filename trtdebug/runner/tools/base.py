@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from trtdebug.catalog.findings import say
 from trtdebug.observations import Doubt
+from trtdebug.runner.loaded import Loaded
 from trtdebug.runner.saved_log import SavedLog
 
 
@@ -25,6 +26,7 @@ class Job:
     arguments: Sequence[str] = ()  # the user's, for the tool
     check_outputs: bool = False
     has_driver_log: bool = False
+    loaded: Loaded = field(default_factory=Loaded)  # fills while it runs
 
 
 class Launch(NamedTuple):
@@ -76,9 +78,6 @@ class Tool:
     def launch(self) -> Launch:
         """Return how to start the program, with the defaults under which the tool tells the truth."""
         return Launch()
-
-    def look_at(self, processes: Iterable[int]) -> None:
-        """Called now and then with the ids of the program's processes."""
 
     def flood(self) -> int:
         """Return the number of errors so far, once they are so many that the program should be stopped."""

@@ -2,13 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
 from typing import ClassVar, cast, get_args
-
-import psutil
 
 from trtdebug.catalog.findings import say
 from trtdebug.guarding import launch, native
@@ -29,8 +23,6 @@ class Guard(Tool):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._library = native.library(native.GUARD)
-        self._settled: set[int] = set()
-        self._has_unseen = False
         if not self._library:
             self.checks, self.misses = ("python-executes", "python-copies"), ("kernels", "compiled-code")
         self.checks += ("outputs",) * job.check_outputs
@@ -47,18 +39,6 @@ class Guard(Tool):
             libraries=[library] if library else [],
         )
 
-    def look_at(self, processes: Iterable[int]) -> None:
-        """A launcher can drop LD_PRELOAD, and the loader ignores it for some programs."""
-        for process in set(processes) - self._settled if self._library else ():
-            try:
-                mapped = Path(f"/proc/{process}/maps").read_bytes()
-            except OSError as error:
-                self._has_unseen |= isinstance(error, PermissionError) and _is_another_users(process)
-                continue
-            if b"/libcuda.so" in mapped:
-                self._settled.add(process)
-                self._has_unseen |= not native.is_preloaded_in(mapped)
-
     def read(self, status: int, log: SavedLog) -> Reading:
         tallies = log.records(Tally)
         # A gap is written at once, while a process that is killed leaves no tally.
@@ -66,18 +46,11 @@ class Guard(Tool):
             is_made_up_for = gap.kind == "unknown-tensorrt" and any(tally.executes for tally in tallies)
             if gap.kind in get_args(Blindness) and not is_made_up_for:
                 return Reading(status, cast(Blindness, gap.kind), gap.reason)
-        if self._has_unseen:
+        if self._library and self.job.loaded.has_unguarded:
             return Reading(status, "process-unseen")
         if log.records(Hooked) or any(tally.checked for tally in tallies):
             return Reading(status)
         return Reading(status, "nothing-checked")
-
-
-def _is_another_users(process: int) -> bool:
-    """sudo drops LD_PRELOAD."""
-    with suppress(psutil.Error):
-        return bool(psutil.Process(process).uids().real != os.getuid())
-    return False
 
 
 class Fence(Guard):

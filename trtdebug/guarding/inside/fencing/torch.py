@@ -15,7 +15,7 @@ from .fences import waiting
 
 _CLASS = "3c104cuda20CUDACachingAllocator6Native22NativeCachingAllocator"
 _EXPORTED = "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
-# In the order of native/buffers/pytorch.c. A C++ name spells out its parameters, so another signature is not found.
+# In the order of the native pytorch.c. A C++ name spells out its parameters, so no other signature is found.
 _METHODS = (
     "8allocateEm",
     "12recordStreamERKNS_7DataPtrENS0_10CUDAStreamE",
