@@ -68,6 +68,7 @@ class Scan:
         self._wrap: Wrap | None = None
         self._chunk = Chunk(b"", 1, 0, b"", b"")
         self._split: list[bytes] = []  # the lines of the latest chunk and its neighbours, once asked for
+        self._short_log: Passage | None = None  # kept, so that it is cleaned only once
         self._flooding = False
         self._lines_read = 0
         self._at_the_end = False
@@ -93,6 +94,8 @@ class Scan:
 
     def ending(self) -> Passage:
         """Return the last lines of a log that has been scanned."""
+        if self._short_log and self.lines <= LINES_AFTER:
+            return self._short_log
         latest = (self._chunk.before + self._chunk.data).removesuffix(b"\n")
         lines = latest.rsplit(b"\n", LINES_AFTER)[-LINES_AFTER:]
         text = b"\n".join(lines).decode(errors="replace")
@@ -122,6 +125,7 @@ class Scan:
 
     def _whole(self, chunk: Chunk) -> Iterator[Passage | Bulk]:
         passage = self._passage(chunk, 0, len(chunk.data), range(chunk.first_number, self.lines + 1))
+        self._short_log = None if chunk.before or chunk.after else passage
         yield passage
         triggers = self._gate.find_bulk("\n".join(passage.lines).encode())
         if triggers or self.bulk_wanted:

@@ -109,6 +109,8 @@ def find_table(text: str) -> Table | None:
     offset = 0
     for header in text[:_HEADER_WITHIN].split("\n", _TITLE_ROWS + 1)[:-1]:
         offset += len(header) + 1
+        if not is_about_time(header):
+            continue
         delimiter = max(",;\t", key=header.count)
         names = [name.strip('" \r') for name in header.split(delimiter)]
         if len(names) > 1 and _is_a_header(names):
