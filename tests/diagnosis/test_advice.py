@@ -15,11 +15,14 @@ def on(gpu, text, **facts):
     return trtdebug.diagnose(text=text, findings=[Fact(*fact) for fact in {"gpu": gpu, **facts}.items()])
 
 
+def check_of(diagnosis):
+    return diagnosis.incidents[0].causes[0].confirm.code
+
+
 def test_a_gpu_that_the_log_names_is_not_asked_for():
-    assert on("Tesla T4", NO_CODE).incidents[0].next_step == "trtdebug inspect YOUR_BINARY --gpu sm_75"
-    both_known = on("Tesla T4", NO_CODE, architectures="sm_86")
-    assert both_known.incidents[0].next_step == ""
-    assert trtdebug.diagnose(text=NO_CODE).incidents[0].next_step.startswith("nvidia-smi")
+    assert check_of(on("Tesla T4", NO_CODE)) == "trtdebug inspect YOUR_BINARY --gpu sm_75"
+    assert check_of(on("Tesla T4", NO_CODE, architectures="sm_86")) == ""
+    assert check_of(trtdebug.diagnose(text=NO_CODE)).startswith("nvidia-smi")
 
 
 @pytest.mark.parametrize(("gpu", "command"), [("Jetson Nano", "sudo tegrastats"), ("Tesla T4", "nvidia-smi")])
@@ -64,7 +67,7 @@ def test_an_everyday_word_is_no_sign_of_a_system(sign, false_friend, real):
 
 
 def test_a_framework_with_no_code_for_the_gpu_is_sent_to_doctor():
-    assert on("Tesla T4", f"RuntimeError: {NO_CODE}").incidents[0].next_step == "trtdebug doctor"
+    assert check_of(on("Tesla T4", f"RuntimeError: {NO_CODE}")) == "trtdebug doctor"
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ def record(address, block=0, thread=0, size=4000, kernel="fill(float*, int)"):
         (record(BASE + 4000, 3, 232), "kernel-out-of-bounds", "likely", "last block"),
         (record(BASE - 4), "kernel-out-of-bounds", "likely", "4 bytes before"),
         (record(BASE + 0x200000 + 20, 0, 5), "use-after-free", "likely", "nothing is allocated"),
+        (record(BASE + (43 << 20) + 20, 0, 5), "use-after-free", "possible", "bytes away"),
         (record(BASE + 9000, 3, 1, kernel="__myl_Tran_0x8e"), "buffer-too-small", "likely", "library's own"),
     ],
 )

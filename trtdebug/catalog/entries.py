@@ -52,5 +52,6 @@ class Fix(NamedTuple):
     near: tuple[str, ...] = ()
     signs: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
+    decides: bool = False  # of a check: even when the cause is likely, its output says what to change
     setting: str = ""  # stands for the application's own setting of this kind
     causes: tuple[str, ...] = ()  # in an application's file

@@ -36,7 +36,7 @@ _FIELDS: dict[str, dict[str, type]] = {
     },
     "clues": {"effect": str, "why": str, "errors": list, "source": str, **_CONDITIONS},
     "fixes": {**_STEP, "setting": str},
-    "confirm": _STEP,
+    "confirm": {**_STEP, "decides": bool},
 }
 _REQUIRED = {"messages": "match", "clues": "effect", "fixes": "text"}
 _TOP_FIELDS: dict[str, type] = {

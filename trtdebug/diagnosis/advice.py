@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from trtdebug.catalog.causes import Cause
 from trtdebug.catalog.entries import Fix
 from trtdebug.diagnosis.circumstances import Circumstances
-from trtdebug.diagnosis.ranking import Candidate
+from trtdebug.diagnosis.ranking import Candidate, Tier
 from trtdebug.model import Diagnosis, RankedCause, Step
 
 _MOST_FIXES = 3
@@ -20,18 +21,27 @@ def advise(candidate: Candidate, circumstances: Circumstances) -> RankedCause:
     """Return the cause with the check and the fixes that apply."""
     cause = candidate.cause
     confirm = _typeable(next(_suited(cause.confirm, circumstances), Step("")), circumstances)
-    own = (fix for each in circumstances.applications for fix in each.fixes if cause.id in fix.causes)
-    steps = candidate.fixes or islice(_suited((*own, *cause.fixes), circumstances), _MOST_FIXES)
+    steps = candidate.fixes or islice(_suited(_fixes_for(cause, circumstances), circumstances), _MOST_FIXES)
     fixes = tuple(_typeable(step, circumstances) for step in steps)
     return RankedCause(
         cause.id, cause.title, candidate.confidence, candidate.evidence, fixes, confirm, cause.scenario
     )
 
 
+def is_settled(candidate: Candidate, circumstances: Circumstances) -> bool:
+    """Tell whether the fault is named and its fix given, so that no command's output would change the fix."""
+    if candidate.confidence != "likely":
+        return candidate.confidence == "confirmed"
+    check = _first(candidate.cause.confirm, circumstances)
+    if not (check and check.decides):
+        return True
+    fix = None if candidate.fixes else _first(_fixes_for(candidate.cause, circumstances), circumstances)
+    # The application's own setting, or a fix for this very message, needs no place in the code.
+    return bool(fix and (fix.setting or fix.causes or (fix.line and candidate.tier is Tier.MESSAGE)))
+
+
 def next_step(causes: Sequence[RankedCause], circumstances: Circumstances, *, already_checked: bool) -> str:
-    """Return the one command that would decide. There is none once the fault is named and its fix given."""
-    if causes and causes[0].confidence == "confirmed":
-        return ""
+    """Return the one command that would decide."""
     is_open = not causes or causes[0].confidence == "possible"
     steps = [cause.confirm.code for cause in (causes if is_open else causes[:1])]
     if is_open:
@@ -59,6 +69,15 @@ def _was_tried(step: str, circumstances: Circumstances, already_checked: bool) -
     adds_a_setting = re.match(r"[A-Z_]+=", step)
     added = adds_a_setting[0] if adds_a_setting else step.removeprefix(command).strip()
     return bool(command) and f" {added}" in f" {command}"
+
+
+def _fixes_for(cause: Cause, circumstances: Circumstances) -> tuple[Fix, ...]:
+    own = (fix for each in circumstances.applications for fix in each.fixes if cause.id in fix.causes)
+    return (*own, *cause.fixes)
+
+
+def _first(fixes: Iterable[Fix], circumstances: Circumstances) -> Fix | None:
+    return next((fix for fix in fixes if any(_suited((fix,), circumstances))), None)
 
 
 def _suited(fixes: Iterable[Fix], circumstances: Circumstances) -> Iterator[Step]:

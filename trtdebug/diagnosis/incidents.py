@@ -29,9 +29,9 @@ def build(
 ) -> Incident:
     """Rank the chain's causes, and word what happened."""
     circumstances = Circumstances(chain, facts)
-    causes = tuple(
-        advice.advise(each, circumstances) for each in blame.candidates(chain, circumstances, catalog)
-    )
+    candidates = blame.candidates(chain, circumstances, catalog)
+    causes = tuple(advice.advise(each, circumstances) for each in candidates)
+    is_settled = bool(candidates) and advice.is_settled(candidates[0], circumstances)
     is_ours = not causes or causes[0].id != cause_ids.NOT_GPU
     followers = [*chain.events[1:], *chain.linked]
     if len(followers) > _MOST_FOLLOWERS:
@@ -47,7 +47,7 @@ def build(
         root,
         tuple(_worded(event, circumstances) for event in followers),
         causes,
-        _next_step(root, causes, circumstances) if is_ours else "",
+        _next_step(root, causes, circumstances) if is_ours and not is_settled else "",
         fingerprint(chain.root),
         _with_sources(circumstances.details, sources),
         tuple(_notes(chain, runs, circumstances)),

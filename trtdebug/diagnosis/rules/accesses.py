@@ -13,6 +13,7 @@ _NULL_PLUS_INDEX = 1 << 22  # no CUDA allocation, and no Linux heap, lies this l
 _ALLOCATION_ALIGNMENT = 256
 _ALLOCATION_STEP = 512
 _JUST_BEFORE = 4096
+_NEXT_DOOR = 1 << 21  # the driver maps 2 MiB at a time; farther away, any stray index could land
 _INDEX_OVERFLOW = 1 << 31
 _DEVICE_ADDRESS_SPAN = 1 << 40  # a process's device allocations lie this close together
 _STACK = 0x7FFC_0000_0000
@@ -69,6 +70,9 @@ def _by_address(seen: BadAccess, address: int) -> tuple[Suspect, ...]:
     if abs(offset) > _DEVICE_ADDRESS_SPAN:
         return suspects("access.far-from-the-gpu", address=address)
     if _starts_at_a_missing_allocation(seen, address, offset):
+        distance = max(-offset, offset - seen.allocation_size)
+        if distance > _NEXT_DOOR:
+            return suspects("access.missing-or-wild", address=address, distance=distance)
         return suspects("access.missing-allocation", address=address)
     verb = say("access.reading" if seen.kind == "read" else "access.writing")
     if -_JUST_BEFORE <= offset < 0 and not kernels.is_library_kernel(kernel):

@@ -111,7 +111,7 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
 
 def _stray_follows(event: Event, group: list[Event], gap: int, died: bool) -> bool:
     """An error that gives a reason of its own needs a closer link than one that gives none."""
-    is_explained = is_not_the_gpus(event) and not (died and _lacks_a_file(event))
+    is_explained = is_not_the_gpus(event) and not (died and _lacks_a_result(event))
     if event.fatal and not died and not mentions_gpu(event.text):
         only_warned = all(each.handling == "warned" for each in group)
         if only_warned or (is_explained and all(has_a_fallback(each) and not each.fatal for each in group)):
@@ -157,14 +157,14 @@ def _is_another_run(event: Event, group: list[Event], gap: int) -> bool:
     if _comes_after_a_death(event) or "rank" in origin(event):
         return False
     if event.role == "stray":
-        return not _is_quoted_in(event, group) and not _lacks_a_file(event)
+        return not _is_quoted_in(event, group) and not _lacks_a_result(event)
     shares_a_cause = any(set(suspected(event)) & set(suspected(each)) for each in group)
     return not shares_a_cause and (gap > _CASCADE_LINES or all(each.role == "stray" for each in earlier))
 
 
-def _lacks_a_file(event: Event) -> bool:
-    """The next step of a script looks for what the step that died did not write."""
-    return "FileNotFoundError" in event.text
+def _lacks_a_result(event: Event) -> bool:
+    """The next step of a script or a notebook looks for what the step that died did not write or define."""
+    return "FileNotFoundError" in event.text or "NameError: " in event.text
 
 
 def _comes_after_a_death(event: Event) -> bool:

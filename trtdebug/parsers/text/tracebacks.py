@@ -16,6 +16,8 @@ _FRAME = r'\s*File "[^"]*", line \d+'
 _OF_THE_MAIN_THREAD = r".*in (?:<module>|_run_module_as_main)\s*$"
 _OF_A_WORKER = r"Exception in thread |Process [\w:-]+-[\d:]+|in _bootstrap|exception was never retrieved"
 _RAISED_ANEW = r"During handling of the above exception|The above exception was the direct cause"
+# Python ignores one in a destructor or at exit, and ComfyUI leaves out a node that cannot describe itself.
+_DONE_WITHOUT = r"^Exception ignored |while retrieving information for the .{1,200} node"
 _LOGGED_AS_TROUBLE = r"\b(?:ERROR|WARNING)\b"
 _OTHER_LINES = 8  # of other processes, or of a long statement, between two frames
 
@@ -43,7 +45,7 @@ def handling(lines: Sequence[str], header: int, index: int) -> Handling:
     above = [line for line in lines[max(header - 3, 0) : header] if line]
     if above and re.search(_RAISED_ANEW, above[-1]):
         above = []
-    if above and above[-1].startswith("Exception ignored "):  # in a destructor, or at exit
+    if above and re.search(_DONE_WITHOUT, above[-1]):
         return "warned"
     first_frame = next((line for line in lines[header:index] if re.search(_FRAME, line)), "")
     if re.search(_OF_A_WORKER, "\n".join(above[-2:])) or re.search(_OF_A_WORKER, first_frame):

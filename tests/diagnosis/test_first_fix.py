@@ -1,0 +1,110 @@
+"""The first fix is the one that mends the error, and `next` is there only while something is left to find out."""
+
+import pytest
+
+import trtdebug
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "{}", line 1, in {}\n'
+
+
+def incident(text):
+    return trtdebug.diagnose(text=text).incidents[0]
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (
+            "RuntimeError: indices should be either on cpu or on the same device as the indexed tensor",
+            "index.to(",
+        ),
+        ("RuntimeError: Expected a 'cuda' device type for generator but found 'cpu'", "torch.Generator"),
+        (
+            "RuntimeError: cannot pin 'torch.cuda.LongTensor' only dense CPU tensors can be pinned",
+            "pin_memory",
+        ),
+        ("RuntimeError: Expected object of backend CPU but got backend CUDA for argument #2", "model.to("),
+        ("RuntimeError: CUDA error: invalid device function", "nvcc --version"),
+        ("RuntimeError: CUDA error: all CUDA-capable devices are busy or unavailable", "exclusive mode"),
+        ("RuntimeError: CUDA driver error: invalid argument", "Install a PyTorch"),
+        ("RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED", "Install a current PyTorch"),
+        ("RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, invalid usage", "--nproc_per_node"),
+        ("RuntimeError: No available kernel. Aborting execution.", "flash attention option"),
+        ("RuntimeError: FlashAttention only support fp16 and bf16 data type", "torch_dtype"),
+        ("RuntimeError: Not compiled with GPU support", "CUDA_HOME"),
+        ("ImportError: /env/torch/lib/libtorch_cpu.so: undefined symbol: iJIT_NotifyEvent", "mkl<2024.1"),
+        ("ImportError: DLL load failed while importing libtriton: A routine failed.", "Visual C++"),
+        ("ModuleNotFoundError: No module named 'sageattention'", "sdpa"),
+        ("ValueError: Invalid CUDA 'device=0' requested. Use 'device=cpu'", "CPU build"),
+        ("CUDA_ERROR_ILLEGAL_ADDRESS in the second stage", "did not write the kernel"),
+        (
+            "[TensorRT-LLM][ERROR] Assertion failed: d == a + length (gemmPlugin.cpp:90)",
+            "Build the engine again",
+        ),
+        ("** ERROR: <create_multi_source_bin:9>: Failed to create element 'src_bin_muxer'", "--gpus all"),
+        (
+            "Failed to get convolution algorithm. This is probably because cuDNN failed to initialize",
+            "GROWTH",
+        ),
+        ("ERROR: Mapper failed with code -1073741819. Exiting.", "where.exe"),
+        ("frigate.detectors ERROR: CUDA failure 901: operation failed due to a previous error", "YOLO-NAS"),
+        (
+            "ultralytics\nRuntimeError: CUDA error: operation not permitted when stream is capturing",
+            "compile=False",
+        ),
+        (
+            "ComfyUI\nRuntimeError: CUDA error: operation not permitted when stream is capturing",
+            "TorchCompileModel",
+        ),
+    ],
+)
+def test_the_first_fix(error, words):
+    assert words in " ".join(incident(error).causes[0].fixes[0])
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "RuntimeError: CUDA error: out of memory",
+        "RuntimeError: CUDA error: no kernel image is available for execution on the device",
+        "RuntimeError: CUDA error: invalid device ordinal",
+        "RuntimeError: Cannot find a working triton installation.",
+        "RuntimeError: Expected all tensors to be on the same device, but found cuda:0 and cpu!",
+    ],
+)
+def test_a_likely_cause_with_its_fix_has_no_next_step(error):
+    found = incident(error)
+    assert (found.causes[0].confidence, found.next_step) == ("likely", "")
+
+
+def test_a_likely_cause_whose_place_is_unknown_keeps_its_next_step():
+    found = incident("RuntimeError: CUDA error: device-side assert triggered")
+    assert (found.causes[0].confidence, found.next_step) == ("likely", "trtdebug run -- YOUR_COMMAND")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "WARNING:absl:No GPU/TPU found, falling back to CPU.",
+        "Cuda error in func 'hash' at line 9 : cannot set while device is active in this process.",
+    ],
+)
+def test_a_message_that_does_not_settle_the_cause_is_only_possible(line):
+    assert incident(line).causes[0].confidence == "possible"
+
+
+def test_a_name_that_a_failed_import_left_undefined_is_not_the_fault():
+    header = TRACEBACK.format("<stdin>", "<module>")
+    missing = "ImportError: libcudnn.so.9: cannot open shared object file: No such file or directory\n"
+    found = incident(f"{header}{missing}{header}NameError: name 'torch' is not defined\n")
+    assert found.causes[0].id == "library-missing"
+
+
+def test_a_node_that_comfyui_leaves_out_is_no_fault():
+    text = (
+        "To see the GUI go to: http://127.0.0.1:8188\n"
+        "[ERROR] An error occurred while retrieving information for the 'Caption' node.\n"
+        + TRACEBACK.format("server.py", "get_object_info")
+        + "FileNotFoundError: [Errno 2] No such file or directory: 'presets'\n"
+    )
+    assert trtdebug.diagnose(text=text).verdict == "unknown"
