@@ -114,6 +114,27 @@ class Ended(NamedTuple):
     oom_kills: int | None = None  # by the kernel, in this container or on this machine
 
 
+class Process(NamedTuple):
+    """One process of a program."""
+
+    pid: int
+    name: str = ""
+    parent: int = 0
+    rank: str = ""
+
+
+class Threads(NamedTuple):
+    """Threads that were at the same place just before their program was stopped."""
+
+    processes: tuple[Process, ...]
+    number: int = 1  # in each of them
+    is_main: bool = False
+    stack: tuple[Frame, ...] = ()
+    code: str = ""  # at the user's own innermost line
+    is_stuck: bool = False  # in a system call that no signal interrupts
+    unread: str = ""  # why the native calls are missing
+
+
 class Origin(NamedTuple):
     """Where a buffer came from. Of a NumPy or PyTorch array, `allocated` is where its address was taken."""
 
@@ -396,7 +417,7 @@ Fault = Union[
     Overrun, BadPointer, Overlap, BadShape, BadCaller, BadValues, DamagedCanary, KernelFault, OutOfMemory,
 ]  # fmt: skip
 Observation = Union[
-    Started, Machine, Hooked, Exited, Remark, Sources, Ended, Fault, Gap, Tally,
+    Started, Machine, Hooked, Exited, Remark, Sources, Ended, Threads, Fault, Gap, Tally,
     KernelPlace, BadAccess, Reach, Hazard, ErrorCount, GpuException,
     XidReport, ArraySizes, EngineTags, FreeMemory,
 ]  # fmt: skip

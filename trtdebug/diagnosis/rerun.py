@@ -19,11 +19,11 @@ _LOCATE_A_FAULT = (*_CHECK_EACH_KERNEL, "gdb", "coredump")
 def what_would_tell(run: Run) -> tuple[Step, ...]:
     """Return the run that could settle one which found nothing and proved nothing."""
     assert run.started
-    if any(
-        isinstance(each.seen, Ended) and each.seen.doubt in ("tool-failed", "copies-unseen")
-        for each in run.events
-    ):
+    endings = [each.seen for each in run.events if isinstance(each.seen, Ended)]
+    if any(each.doubt in ("tool-failed", "copies-unseen") for each in endings):
         return (Step(say("run.run-without-tool"), _again(run, "native")),)
+    if any(each.ended_by == "timeout" for each in endings):  # a slower tool would get less far
+        return ()
     return (Step(say("run.check-kernels"), _again(run, "memcheck")),) * (
         run.started.tool not in _CHECK_EACH_KERNEL
     )

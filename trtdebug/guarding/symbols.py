@@ -6,7 +6,7 @@ import ctypes
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any
@@ -30,17 +30,21 @@ class Symbols:
         # What called an unloaded library's code did not make the call.
         stack = list(takewhile(lambda each: each.get("library") != "", stack))
         frames = [Frame(source=f"{each['file']}:{each['line']}") for each in stack if "file" in each]
-        places = [
-            (each["library"], each["offset"]) for each in stack if _is_worth_naming(each.get("library"))
-        ]
-        for library in dict.fromkeys(library for library, _ in places):
+        places = [(each["library"], each["offset"]) for each in stack if "library" in each]
+        calls = self.calls_at(places)
+        frames += (frame for place in places for frame in calls.get(place, ()))
+        return tuple(stacks.own_frames(frames, kernel)[:_CALLS_KEPT])
+
+    def calls_at(self, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], list[Frame]]:
+        """Return the calls at each offset of a library, for the libraries that may hold the user's code."""
+        wanted = [place for place in places if _is_worth_naming(place[0])]
+        for library in dict.fromkeys(library for library, _ in wanted):
             offsets = [
-                offset for one, offset in places if one == library and (one, offset) not in self._known
+                offset for one, offset in wanted if one == library and (one, offset) not in self._known
             ]
             self._known |= {(library, offset): [Frame(f"{offset:#x}", library=library)] for offset in offsets}
             self._known |= {(library, offset): calls for offset, calls in _look_up(library, offsets)}
-        frames += (frame for place in places for frame in self._known[place])
-        return tuple(stacks.own_frames(frames, kernel)[:_CALLS_KEPT])
+        return {place: self._known[place] for place in wanted}
 
 
 def demangle(name: str) -> str:
@@ -53,8 +57,8 @@ def demangle(name: str) -> str:
     return name
 
 
-def _is_worth_naming(library: str | None) -> bool:
-    return bool(library) and not (stacks.is_system_library(str(library)) or native.is_ours(str(library)))
+def _is_worth_naming(library: str) -> bool:
+    return bool(library) and not (stacks.is_system_library(library) or native.is_ours(library))
 
 
 def _look_up(library: str, offsets: Sequence[int]) -> Iterator[tuple[int, list[Frame]]]:

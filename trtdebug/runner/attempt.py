@@ -24,6 +24,7 @@ from trtdebug.parsers.records import as_event
 from trtdebug.probe.driver import newest_cuda
 from trtdebug.runner import logbook, program, source, tools
 from trtdebug.runner.dumps import read_core_dump
+from trtdebug.runner.hangs.snapshot import Snapshot
 from trtdebug.runner.output import Output
 from trtdebug.runner.process import Finished, supervise
 from trtdebug.runner.questions import Questions
@@ -92,6 +93,7 @@ def attempt(
         if tool.asks_questions and launch.libraries:
             questions = stack.enter_context(closing(Questions(side_files.add_records)))
             environment[SOCKET_VARIABLE] = questions.address
+        snapshot = Snapshot()
         finished = supervise(
             [*launch.prefix, *request.command],
             environment,
@@ -100,6 +102,7 @@ def attempt(
             timeout=request.timeout,
             has_faulted=lambda: bool(tool.flood()) or watch.has_faulted(),
             look_at=tool.job.loaded.look_at,
+            before_stopping=snapshot.take,
             cancel=request.cancel,
             stdin=request.stdin,
         )
@@ -111,7 +114,7 @@ def attempt(
         dumps = tool.dumps()
         log.add(*map(Remark, (*remarks, *_open_first_dump(dumps, log))), tool.job.loaded.of(machine()))
         ended = _ended(tool, finished, reading, log, dumps)
-        log.add(ended)
+        log.add(*snapshot.observations(tool.job.folder), ended)
         failed = reading.doubt == "tool-failed"
         saw_nothing = reading.doubt in ("no-cuda-call", "nothing-checked")
         run = RunInfo(

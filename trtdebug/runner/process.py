@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from trtdebug.errors import InputError
 from trtdebug.observations import EndedBy
 from trtdebug.runner.child import Child
@@ -44,6 +46,7 @@ def supervise(
     timeout: float | None = None,
     has_faulted: Callable[[], bool] = bool,
     look_at: Callable[[Sequence[int]], None] = lambda _: None,
+    before_stopping: Callable[[Sequence[psutil.Process]], None] = lambda _: None,
     cancel: threading.Event | None = None,
     stdin: int | None = None,
 ) -> Finished:
@@ -83,7 +86,10 @@ def supervise(
             ended_by = wait(child.exited.wait)
             seconds, left_running, cut_short = time.monotonic() - started, 0, 0
             if ended_by:
-                _stop(received, child, tree)
+                is_patient = _wait_for_its_handler(received, child)
+                if ended_by == "timeout" or received.stopping:
+                    before_stopping(tree.without_tools())
+                tree.end(is_patient)
                 seconds = time.monotonic() - started
             else:
                 patience = math.inf if timeout else time.monotonic() + _LINGER
@@ -124,8 +130,8 @@ def _tend_terminal(output: Output, tree: Tree) -> None:
             terminal.pass_on_keys()
 
 
-def _stop(received: Received, child: Child, tree: Tree) -> None:
-    """End the tree. After a signal, the program's own handler has its time first, until a second signal."""
+def _wait_for_its_handler(received: Received, child: Child) -> Callable[[], bool]:
+    """After a signal, the program's handler has its time, until a second one. Return whether it still has."""
     deadline = time.monotonic() + _FOR_A_HANDLER
 
     def is_patient() -> bool:
@@ -134,4 +140,4 @@ def _stop(received: Received, child: Child, tree: Tree) -> None:
     if received.stopping == [signal.SIGINT] and not child.exited.wait(_TICK) and child.has_had(signal.SIGINT):
         while is_patient() and not child.exited.wait(_TICK):
             pass
-    tree.end(is_patient)
+    return is_patient

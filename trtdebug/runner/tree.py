@@ -38,6 +38,14 @@ class Tree:
         keeper = {self._child.root.pid} - {self._child.pid}
         return [process for process in alive if process.pid not in keeper]
 
+    def without_tools(self) -> list[psutil.Process]:
+        """Return the program's own processes."""
+        found = []
+        for process in self.members():
+            with suppress(psutil.Error):
+                found += [process] * (not _is_a_tool(process))
+        return found
+
     def signal_program(self, number: int) -> None:
         """Send a signal to the program, which may lie beneath the processes of a tool."""
         with suppress(psutil.Error):

@@ -16,6 +16,7 @@ from trtdebug.diagnosis.rules import (
     endings,
     exceptions,
     guard,
+    hangs,
     kernel_faults,
     libraries,
     overruns,
@@ -48,6 +49,7 @@ RULES: dict[type, Rule] = {
     seen.Remark: _remark,
     seen.Sources: _background,
     seen.Ended: endings.ended,
+    seen.Threads: _background,
     seen.Overrun: overruns.overrun,
     seen.Overlap: overruns.overlap,
     seen.DamagedCanary: overruns.damaged_canary,
@@ -99,6 +101,6 @@ def judge(findings: Sequence[Finding]) -> list[Finding]:
             judged += _rule_for(finding.seen)(finding.seen, finding)
         else:
             judged.append(finding)
-    for rule in (guard.weigh, driver_log.weigh, endings.weigh):
+    for rule in (guard.weigh, driver_log.weigh, endings.weigh, hangs.weigh):
         judged = list(rule(judged))
     return judged

@@ -1,0 +1,97 @@
+"""Where a program's threads were when it was stopped. An idle server waits too, so this is never a fault."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from trtdebug.catalog.findings import say
+from trtdebug.diagnosis.rules import stacks
+from trtdebug.model import Event, Finding, Note, Table
+from trtdebug.observations import Ended, Process, Threads
+
+_GPU_CALL = r"cu(?:da)?[A-Z]|nccl[A-Z]"
+_MOST_ROWS = 20
+_MOST_NUMBERS = 8
+
+
+def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Put a table in place of the records that come before a run's end."""
+    threads: list[Threads] = []
+    for finding in findings:
+        seen = finding.seen if isinstance(finding, Event) else None
+        if isinstance(seen, Threads):
+            threads.append(seen)
+            continue
+        if isinstance(seen, Ended) and threads:
+            yield _table(threads)
+            yield from _odd_ones(threads)
+            yield from (
+                Note(say("hang.unread", reason=why)) for why in {each.unread for each in threads} - {""}
+            )
+            threads = []
+        yield finding
+
+
+def _table(threads: Sequence[Threads]) -> Table:
+    alike: dict[tuple[bool, str, str, str], Counter[Process]] = defaultdict(Counter)
+    for each in sorted(threads, key=lambda each: (not _own_line(each), not each.is_main)):
+        if each.is_main or each.is_stuck or _own_line(each) or _gpu_call(each):
+            inside, line = _inside(each), _own_line(each)
+            for process in each.processes:
+                alike[each.is_main, process.name, inside, line][process] += each.number
+    shown = list(alike.items())[:_MOST_ROWS]
+    rows = [
+        (_named(counts), "main" if is_main else str(counts.total()), inside, line)
+        for (is_main, _, inside, line), counts in shown
+    ]
+    total = sum(each.number * len(each.processes) for each in threads)
+    if others := total - sum(counts.total() for _, counts in shown):
+        rows.append(("", str(others), "", say("hang.others")))
+    return Table(say("hang.title"), ("process", "threads", "inside", "your code"), tuple(rows))
+
+
+def _odd_ones(threads: Sequence[Threads]) -> Iterator[Note]:
+    """Peers have one parent and one name. Of two that differ, neither is the odd one."""
+    families: dict[tuple[int, str], dict[Process, str]] = defaultdict(dict)
+    for each in threads:
+        if each.is_main and (own := stacks.own_frame(each.stack)):
+            for process in each.processes:
+                families[process.parent, process.name][process] = own.source or own.function
+    for places in families.values():
+        usual, peers = Counter(places.values()).most_common(1)[0]
+        if peers == len(places) - 1 > 1:
+            process, place = next(item for item in places.items() if item[1] != usual)
+            yield Note(say("hang.odd-one", process=_named([process]), place=place, peers=peers, usual=usual))
+
+
+def _named(processes: Collection[Process]) -> str:
+    """Name processes by their ranks where each has its own."""
+    ranks = {int(each.rank) for each in processes if each.rank.isdecimal()}
+    has_ranks = len(ranks) == len(processes)
+    numbers = sorted(ranks if has_ranks else (each.pid for each in processes))
+    name = next(iter(processes)).name
+    if len(numbers) > _MOST_NUMBERS:
+        return say("hang.many", name=name, count=len(numbers))
+    return f"{name}, {'rank' if has_ranks else 'pid'} {' '.join(map(str, numbers))}"
+
+
+def _own_line(threads: Threads) -> str:
+    own = stacks.own_frame(threads.stack)
+    return f"{own.source or own.function}  {threads.code}".strip() if own else ""
+
+
+def _gpu_call(threads: Threads) -> str:
+    names = (frame.function for frame in reversed(threads.stack))
+    return next((name for name in names if re.match(_GPU_CALL, name)), "")
+
+
+def _inside(threads: Threads) -> str:
+    """Return what the user's line called, and the call to CUDA or NCCL beneath it."""
+    own = stacks.own_frame(threads.stack)
+    beneath = threads.stack[: threads.stack.index(own)][::-1] if own else threads.stack
+    names = [frame.function for frame in beneath]
+    called = next((name for name in names if not name.startswith("_")), "".join(names[:1]))
+    calls = dict.fromkeys((called, _gpu_call(threads), say("hang.stuck") * threads.is_stuck))
+    return " > ".join(filter(None, calls))

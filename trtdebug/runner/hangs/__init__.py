@@ -1,0 +1,1 @@
+"""Where each thread of a program is, just before we stop it."""
