@@ -56,6 +56,13 @@ def incident(text):
             "ComfyUI\nRuntimeError: CUDA error: operation not permitted when stream is capturing",
             "TorchCompileModel",
         ),
+        ("TypeError: pybind11::init(): factory function returned nullptr", "tensorrt-cu12"),
+        ("ptxas k.ptx, line 5; fatal : Unsupported .version 8.6; current version is '8.5'", "newer ptxas"),
+        ('OSError: [WinError 126] Error loading "C:\\env\\torch\\lib\\fbgemm.dll"', "another PyTorch"),
+        ("  Failed to detect a default CUDA architecture.", "CUDACXX"),
+        ("ValueError: The input size is not aligned with the quantized weight shape.", "--pipeline-parallel"),
+        ("ImportError: /env/vllm/_C.abi3.so: undefined symbol: _ZN5torch3jit5parseEv", "fresh environment"),
+        ("[TRT] [E] Serialization assertion magicTagRead == kMAGIC_TAG failed.", "very TensorRT"),
     ],
 )
 def test_the_first_fix(error, words):
