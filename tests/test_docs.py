@@ -100,3 +100,11 @@ def test_reading_a_log_imports_nothing_heavy_or_posix_only(shell, tmp_path):
     for arguments in ("diagnose run.log", "diagnose run.log --format html", "explain 77"):
         done = shell(f"python bare.py {arguments}")
         assert (done.returncode, "buffer-too-small" in done.stdout) == (0, True), done.stderr
+
+
+def test_quoted_source_is_the_real_source():
+    page = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    quotes = re.findall(r"```\w+\n# (trtdebug/\S+)\n(.*?)```", page, re.DOTALL)
+    assert quotes
+    for file, code in quotes:
+        assert code in (ROOT / file).read_text(encoding="utf-8"), file

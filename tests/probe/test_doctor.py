@@ -18,6 +18,7 @@ from trtdebug.probe.machine.compilers import read_compilers
 from trtdebug.probe.machine.findings import machine_findings
 from trtdebug.probe.machine.host import read_system
 from trtdebug.probe.machine.libraries import read_libraries, winners
+from trtdebug.probe.machine.packages import choose_python
 from trtdebug.probe.machine.survey import Device, Framework, Library, Survey
 from trtdebug.probe.tools import find_tool, find_unrunnable_tool
 
@@ -382,3 +383,16 @@ def test_triton_s_compilers_are_found_without_importing_it(tmp_path, monkeypatch
     monkeypatch.setenv("CC", "no-such-compiler")
     found = read_compilers(python)
     assert (found.ptxas, found.tools["a C compiler"]) == (["12.8"], "")
+
+
+@posix
+@pytest.mark.parametrize("receipt", ["uv-receipt.toml", "pipx_metadata.json"])
+def test_installed_as_a_tool_it_examines_the_users_python(receipt, tmp_path, monkeypatch):
+    (tmp_path / "python3").symlink_to(sys.executable)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    assert choose_python(None) == sys.executable
+    (tmp_path / receipt).touch()
+    assert choose_python(None) == str(tmp_path / "python3")

@@ -23,6 +23,8 @@ PYTHON_SECONDS = 5
 # -c puts the working folder on the path, where a json.py would be run.
 WITHOUT_WORKING_FOLDER = "import sys; sys.path = [p for p in sys.path if p]; "
 _ASK = WITHOUT_WORKING_FOLDER + "import json; print(json.dumps([list(sys.version_info[:3]), sys.path]))"
+# uv and pipx give a tool an environment that holds none of the user's packages.
+_TOOL_RECEIPTS = ("uv-receipt.toml", "pipx_metadata.json")
 _WANTED = (
     r"nvidia-|tensorrt|cuda-|cupy|jax-cuda|onnxruntime|torch-tensorrt"
     r"|(pycuda|torch|torchvision|tensorflow(-[cg]pu)?|jax|jaxlib|onnx|triton|polygraphy|numba|numba-cuda)$"
@@ -30,7 +32,7 @@ _WANTED = (
 
 
 def choose_python(given: str | None) -> str:
-    """Return the interpreter that was named, else the active environment's, else our own."""
+    """Return the interpreter that was named, else the active environment's, else our own or the PATH's."""
     for place in [given] if given else filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))):
         place = os.path.expanduser(place)
         folders = os.pathsep.join(os.path.join(place, folder) for folder in ("bin", "Scripts", ""))
@@ -39,7 +41,8 @@ def choose_python(given: str | None) -> str:
             return found
     if given:
         raise InputError(f"{given} is neither a Python interpreter nor an environment that holds one")
-    return sys.executable
+    is_alone = any(Path(sys.prefix, receipt).exists() for receipt in _TOOL_RECEIPTS)
+    return (is_alone and (shutil.which("python3") or shutil.which("python"))) or sys.executable
 
 
 def read_python(python: str) -> Survey:
