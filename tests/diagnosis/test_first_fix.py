@@ -1,4 +1,4 @@
-"""The first fix is the one that mends the error, and `next` is there only while something is left to find out."""
+"""The first fix mends the error, and `next` is there only while something is left to find out."""
 
 import pytest
 
