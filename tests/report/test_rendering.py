@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from trtdebug import InputError, render
+from trtdebug import InputError, diagnose, render
 from trtdebug.model import Code, Event, Line, Note, RunInfo, Series, Table
 from trtdebug.report.data import diagnosis_data
 from trtdebug.report.destination import Destination
@@ -265,3 +265,12 @@ def test_a_run_shows_how_it_ended_and_its_exact_command(diagnosis, status, words
     text = render(diagnosis(run=RUN._replace(program_exit=status)), verbose=True)
     assert f"run: the program {words} after 1.2 s (tool: memcheck)" in text
     assert "CUDA_LOG_FILE=stderr compute-sanitizer './my app'" in text
+
+
+def test_a_reply_asks_for_nothing_that_the_guard_has_given(tmp_path):
+    recording = files("trtdebug.scenarios") / "recordings/cpp-calibration-buffer.log"
+    log = tmp_path / "run.log"
+    log.write_text(re.search(r"#### guard broken.*?\n(.*?)####", recording.read_text(), re.DOTALL)[1])
+    reply = render(diagnose(log), "reply")
+    assert "16,613,376 bytes" in reply
+    assert "send" not in reply and "doctor" not in reply

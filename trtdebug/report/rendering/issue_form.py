@@ -18,10 +18,11 @@ FORM_FIELDS = {
     "pytorch": "PyTorch Version",
     "container": "Baremetal or Container",
 }
+_BUFFERS = (
+    "The shape and type of each tensor, the batch size, and the code that allocates and copies the buffers"
+)
 _QUESTIONS = {
-    "The shape and type of each tensor, the batch size, and the code that allocates and copies the buffers": (
-        "buffer-too-small batch-size-mismatch bad-pointer shape-profile input-mismatch use-after-free"
-    ),
+    _BUFFERS: "buffer-too-small batch-size-mismatch bad-pointer shape-profile input-mismatch use-after-free",
     "Whether several threads or libraries share the engine, the execution context or a stream": (
         "wrong-context race-condition teardown-order"
     ),
@@ -56,7 +57,11 @@ def questions(report: Data) -> list[str]:
     if causes and causes[0]["confidence"] == "confirmed":
         causes = causes[:1]
     open_causes = {cause["id"] for cause in causes}
-    return [question for question, about in _QUESTIONS.items() if open_causes & set(about.split())]
+    asked = [question for question, about in _QUESTIONS.items() if open_causes & set(about.split())]
+    knows_the_buffer = any(
+        {"needed", "allocated"} <= set(each["details"]) for each in report["incidents"][:1]
+    )
+    return [question for question in asked if not (question == _BUFFERS and knows_the_buffer)]
 
 
 FILTERS = (facts, form, questions, user_command)
