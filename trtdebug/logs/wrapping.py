@@ -19,7 +19,8 @@ _DIGITS = bytes.maketrans(b"0123456789", b"0000000000")
 _RECORD_START = (
     r"\[+(?:\d\d[/:-]\d\d|\d{4}-\d\d| *\d+\.\d{6}\]|[A-Z]\] |Tensor|TRT"
     r"|rank\d|[EWI][:\d])|\d{4}-\d\d-\d\d[ T]\d"
-    r"|[IWEF]\d{4} \d|=====|&&&& |Traceback \(|\s*File \"|[\w.]*[A-Z]\w*(?:Error|Exception): |\*\*\* "
+    r"|[IWEF]\d{4} \d|=====|&&&& |Traceback \(|\s*File \"|\*\*\* "
+    r"|(?=[\w.]*: )[\w.]*[A-Z]\w*(?:Error|Exception): "
     r"|(?:ERROR|WARNING|INFO|Error|Warning)[: ]|Killed$|Aborted"
     r"|Segmentation fault|terminate called|  what\(\)"
     r"|[A-Z][A-Za-z]+ (?:GPU|Version|Driver Version|System|Type)\**:|\s*(?:@ +0x|frame #\d)|NVRM: |RAM \d"
@@ -60,9 +61,11 @@ def detect(lines: Sequence[str]) -> Wrap | None:
         return None
     full = sum(len(line) == width for line in lines[:-1])
     cut = _continuations(lines, Wrap(width, at_words=False), exactly=True)
-    by_word = _continuations(lines, Wrap(margin, at_words=True))
     telling = sum(_is_mid_message(lines[index - 1], lines[index]) for index in cut)
-    if telling >= (1 if width in _USUAL_WIDTHS else 2) and 2 * len(cut) >= max(full, len(by_word) + 1):
+    is_telling = telling >= (1 if width in _USUAL_WIDTHS else 2)
+    is_settled = is_telling and 2 * len(cut) >= len(lines)
+    by_word = [] if is_settled else _continuations(lines, Wrap(margin, at_words=True))
+    if is_telling and 2 * len(cut) >= max(full, len(by_word) + 1):
         lost_its_space = (
             width + 1 in _MARGINS and all(lines[index][0] != " " for index in cut) and len(cut) < 3
         )
@@ -136,6 +139,9 @@ def _looks_broken(previous: str, line: str, width: int, margin: int) -> bool:
 
 def _cannot_continue(previous: str, line: str, wrap: Wrap) -> bool:
     """A line that is cut at the full width keeps every space, so two sentences would have one between."""
+    both = previous + line
+    if both.isascii() and " " not in both and "====" not in previous:  # as in pages of Base64
+        return False
     is_full = len(previous) == wrap.width and not wrap.at_words and wrap.width + 1 not in _MARGINS
     signs = (_DRAWING, _AFTER_A_FRAME, _NEW_SENTENCE) if is_full else (_DRAWING, _AFTER_A_FRAME)
     return any(_meet_as(sign, previous, line) for sign in signs)
@@ -152,7 +158,7 @@ def _word_did_not_fit(previous: str, line: str, width: int) -> bool:
 def _is_mid_message(previous: str, line: str) -> bool:
     """A line that ends its sentence, or comes before an indented one, may fill the width by chance."""
     goes_on = previous[-1] not in ".)" or "a" <= line[0] <= "z"
-    return goes_on and line[:2] != "  " and not _meet_as(_NEW_LABEL, previous, line)
+    return goes_on and line[:2] != "  " and not (": " in line and _meet_as(_NEW_LABEL, previous, line))
 
 
 def _is_mid_sentence(previous: str, line: str) -> bool:

@@ -28,7 +28,7 @@ _HOST_KEYS = ("host", "hosts")
 _SHORTEST_NAME, _SHORTEST_SECRET = 3, 5
 _TOLD_BY_FORM = ("ip", PERHAPS_IP, "mac")  # with their dots or colons, the rules find these anywhere
 _RANKS = {kind: rank for rank, kind in enumerate((*REDACTED_KINDS, PERHAPS_USER))}
-LINE_END = r"\r*\n|\r"
+LINE_END = r"\n|\r(?:\r*\n)?"  # each choice starts with one character, which makes the search quick
 _SEPARATOR = "\n\0\n"
 
 
