@@ -121,6 +121,7 @@ class Process(NamedTuple):
     name: str = ""
     parent: int = 0
     rank: str = ""
+    is_running: bool = False  # its main thread was not asleep
 
 
 class Threads(NamedTuple):

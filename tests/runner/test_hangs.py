@@ -76,7 +76,7 @@ def test_the_process_that_differs_is_named_and_the_saved_log_says_the_same(tmp_p
 
 def test_every_one_of_many_processes_is_counted():
     diagnosis = stopped(["sh", "-c", "for each in $(seq 130); do sleep 60 & done; wait"])
-    assert "sleep, 130 processes" in [row[0] for row in diagnosis.tables[0].rows]
+    assert "sleep (130 processes)" in [row[0] for row in diagnosis.tables[0].rows]
 
 
 def test_an_idle_program_is_no_fault_and_is_not_sent_to_memcheck():
@@ -110,8 +110,8 @@ def test_a_program_that_exits_has_no_table():
 
 def test_many_ranks_are_folded_and_the_odd_one_has_its_rank(tmp_path):
     diagnosis = of_records(tmp_path, waiting_at("a.py:7", *range(41)), waiting_at("a.py:8", 41))
-    assert [row[0] for row in diagnosis.tables[0].rows] == ["python, 41 processes", "python, rank 41"]
-    assert "rank 41 was at a.py:8" in diagnosis.notes[0].text
+    assert [row[0] for row in diagnosis.tables[0].rows] == ["python (41 processes)", "python (rank 41)"]
+    assert "(rank 41) was at a.py:8" in diagnosis.notes[0].text
 
 
 @pytest.mark.parametrize("lines", [(1, 2), (1, 1, 1), (1, 1, 2, 2), (1, 2, 3)])
@@ -131,3 +131,52 @@ def test_a_call_to_cuda_is_shown_beneath_the_frameworks(tmp_path):
     main, others = rows(of_records(tmp_path, pool, Threads(pool.processes, 1, True, stack)))
     assert main == ("main", "synchronize > cudaDeviceSynchronize", "train.py:9")
     assert others[0] == "30"
+
+
+def test_a_very_deep_python_stack_is_read():
+    code = """import sys, time
+sys.setrecursionlimit(9999)
+def down(n): down(n - 1) if n else time.sleep(60)
+down(6000)"""
+    assert rows(stopped([sys.executable, "-c", code]))[0][-1].startswith("<string>:3")
+
+
+def test_a_long_line_is_not_cut_in_the_middle_of_its_secret(tmp_path):
+    script = tmp_path / "app.py"
+    script.write_text(
+        f"import time; time.sleep(60); {' ' * 140}'postgres://bob:{'Passw0rd' * 4}@db.example/x'"
+    )
+    assert "Passw0rd" not in trtdebug.render(stopped([sys.executable, str(script)]), "markdown")
+
+
+def test_a_file_name_that_is_not_ascii_is_never_given_as_another(tmp_path):
+    script = tmp_path / "josé.py"
+    script.write_text("import time\ntime.sleep(60)")
+    place = rows(stopped([sys.executable, str(script)]))[0][-1]
+    assert place in ("", "?:2") or "josé.py:2" in place
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+def test_a_call_that_we_interrupt_does_not_end_the_program_before_its_handler(tmp_path):
+    source = """#include <signal.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+static void save(int number) { _exit(7); }
+int main(void) { struct epoll_event event;
+  signal(SIGTERM, save); epoll_wait(epoll_create1(0), &event, 1, -1); }"""
+    subprocess.run(["gcc", "-xc", "-", "-o", tmp_path / "app"], input=source, text=True, check=True)
+    assert stopped([str(tmp_path / "app")]).run.program_exit == 7
+
+
+def test_peers_that_compute_are_not_compared(tmp_path):
+    busy = waiting_at("a.py:1", 0, 1)
+    busy = busy._replace(processes=tuple(each._replace(is_running=True) for each in busy.processes))
+    assert not of_records(tmp_path, busy, waiting_at("a.py:2", 2)).notes
+
+
+def test_another_path_into_the_same_helper_differs(tmp_path):
+    usual, odd = (
+        threads._replace(stack=(*threads.stack, Frame("step", caller)))
+        for threads, caller in ((waiting_at("a.py:1", 0, 1), "a.py:5"), (waiting_at("a.py:1", 2), "a.py:9"))
+    )
+    assert "(rank 2) was at a.py:1 from a.py:9" in of_records(tmp_path, usual, odd).notes[0].text

@@ -23,6 +23,7 @@ from trtdebug.runner.tree import Tree
 _TICK = 0.05
 _LINGER = 2.0  # how long the output may stay open after the program has exited, when there is no timeout
 _FOR_A_HANDLER = 60.0  # which may be saving a checkpoint
+_LAST_LOOK, _HURRIED_LOOK = 10.0, 2.0  # whoever sent a signal may soon send SIGKILL
 _PAGERS = ("less", "more", "most", "pager")
 
 
@@ -46,7 +47,7 @@ def supervise(
     timeout: float | None = None,
     has_faulted: Callable[[], bool] = bool,
     look_at: Callable[[Sequence[int]], None] = lambda _: None,
-    before_stopping: Callable[[Sequence[psutil.Process]], None] = lambda _: None,
+    before_stopping: Callable[[Sequence[psutil.Process], float], None] = lambda *_: None,
     cancel: threading.Event | None = None,
     stdin: int | None = None,
 ) -> Finished:
@@ -88,7 +89,9 @@ def supervise(
             if ended_by:
                 is_patient = _wait_for_its_handler(received, child)
                 if ended_by == "timeout" or received.stopping:
-                    before_stopping(tree.without_tools())
+                    before_stopping(tree.without_tools(), _HURRIED_LOOK if received.stopping else _LAST_LOOK)
+                if ended_by == "timeout" and child.exited.wait(_TICK):  # by itself, at the last moment
+                    ended_by = None
                 tree.end(is_patient)
                 seconds = time.monotonic() - started
             else:

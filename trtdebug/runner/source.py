@@ -46,5 +46,6 @@ def quote(place: str, folder: Path) -> str:
     with suppress(OSError, ValueError):
         if file.suffix.lower() in _CODE and file.is_file():  # a log must not make us quote any file it likes
             with file.open(encoding="utf-8-sig", errors="replace") as lines:
-                return next(islice(lines, int(number) - 1, None), "").strip()[:_LONGEST_QUOTE]
+                code = next(islice(lines, int(number) - 1, None), "").strip()
+                return code if len(code) <= _LONGEST_QUOTE else ""  # redaction would miss half a secret
     return ""

@@ -12,6 +12,8 @@ from trtdebug.model import Event, Finding, Note, Table
 from trtdebug.observations import Ended, Process, Threads
 
 _GPU_CALL = r"cu(?:da)?[A-Z]|nccl[A-Z]"
+_LOCK = r"_*pthread_(?:mutex_|rwlock_\w\w)lock"
+_WRAPPER = r"_|<|wrap|inner$|decorate_"
 _MOST_ROWS = 20
 _MOST_NUMBERS = 8
 
@@ -37,7 +39,7 @@ def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
 def _table(threads: Sequence[Threads]) -> Table:
     alike: dict[tuple[bool, str, str, str], Counter[Process]] = defaultdict(Counter)
     for each in sorted(threads, key=lambda each: (not _own_line(each), not each.is_main)):
-        if each.is_main or each.is_stuck or _own_line(each) or _gpu_call(each):
+        if each.is_main or each.is_stuck or _own_line(each) or _call(each, f"{_GPU_CALL}|{_LOCK}"):
             inside, line = _inside(each), _own_line(each)
             for process in each.processes:
                 alike[each.is_main, process.name, inside, line][process] += each.number
@@ -53,17 +55,22 @@ def _table(threads: Sequence[Threads]) -> Table:
 
 
 def _odd_ones(threads: Sequence[Threads]) -> Iterator[Note]:
-    """Peers have one parent and one name. Of two that differ, neither is the odd one."""
+    """Peers have one parent and one name. Those that compute are at the same line only by chance."""
     families: dict[tuple[int, str], dict[Process, str]] = defaultdict(dict)
+    computing: set[Process] = set()
     for each in threads:
-        if each.is_main and (own := stacks.own_frame(each.stack)):
+        if each.is_main and (place := _place(each)) and not place.startswith("<string>"):
             for process in each.processes:
-                families[process.parent, process.name][process] = own.source or own.function
+                families[process.parent, process.name][process] = place
+            if not _call(each, _GPU_CALL):  # a wait for the GPU spins
+                computing.update(process for process in each.processes if process.is_running)
     for places in families.values():
         usual, peers = Counter(places.values()).most_common(1)[0]
-        if peers == len(places) - 1 > 1:
-            process, place = next(item for item in places.items() if item[1] != usual)
-            yield Note(say("hang.odd-one", process=_named([process]), place=place, peers=peers, usual=usual))
+        odd = [process for process, place in places.items() if place != usual]
+        if len(odd) == 1 and peers > 1 and computing & set(places) <= set(odd):
+            yield Note(
+                say("hang.odd-one", process=_named(odd), place=places[odd[0]], peers=peers, usual=usual)
+            )
 
 
 def _named(processes: Collection[Process]) -> str:
@@ -74,17 +81,24 @@ def _named(processes: Collection[Process]) -> str:
     name = next(iter(processes)).name
     if len(numbers) > _MOST_NUMBERS:
         return say("hang.many", name=name, count=len(numbers))
-    return f"{name}, {'rank' if has_ranks else 'pid'} {' '.join(map(str, numbers))}"
+    return f"{name} ({'rank' if has_ranks else 'pid'} {', '.join(map(str, numbers))})"
+
+
+def _place(threads: Threads) -> str:
+    """The caller counts too, since two paths may lead into one helper."""
+    own = stacks.own_frames(threads.stack)[:2]
+    return " from ".join(frame.source or frame.function for frame in own)
 
 
 def _own_line(threads: Threads) -> str:
-    own = stacks.own_frame(threads.stack)
-    return f"{own.source or own.function}  {threads.code}".strip() if own else ""
+    place, _, caller = _place(threads).partition(" from ")
+    return "  ".join(filter(None, (place, threads.code, caller and f"(from {caller})")))
 
 
-def _gpu_call(threads: Threads) -> str:
+def _call(threads: Threads, pattern: str) -> str:
+    """Return the outermost call of a kind."""
     names = (frame.function for frame in reversed(threads.stack))
-    return next((name for name in names if re.match(_GPU_CALL, name)), "")
+    return next((name for name in names if re.match(pattern, name)), "")
 
 
 def _inside(threads: Threads) -> str:
@@ -92,6 +106,8 @@ def _inside(threads: Threads) -> str:
     own = stacks.own_frame(threads.stack)
     beneath = threads.stack[: threads.stack.index(own)][::-1] if own else threads.stack
     names = [frame.function for frame in beneath]
-    called = next((name for name in names if not name.startswith("_")), "".join(names[:1]))
-    calls = dict.fromkeys((called, _gpu_call(threads), say("hang.stuck") * threads.is_stuck))
+    called = next((name for name in names if not re.match(_WRAPPER, name)), "".join(names[:1]))
+    if not own:
+        called = _call(threads, _LOCK) or called
+    calls = dict.fromkeys((called, _call(threads, _GPU_CALL), say("hang.stuck") * threads.is_stuck))
     return " > ".join(filter(None, calls))

@@ -26,7 +26,7 @@ _SYSTEM_FUNCTION = (
 _LAUNCH_STUB = r"(?:void )?(?:__device_stub|__wrapper__device_stub)"
 _SYSTEM_LIBRARY = (
     r"(?:.*/)?(?:lib(?:cu(?:da|blas|dnn|fft|rand|solver|sparse|pti|file|tensor)|npp|nv|tensorrt|nccl|c[.-]|stdc|pthread|torch|c10|python|ffi|asan|tsan|gomp|jax|xla)|python|tensorrt|_ctypes)"
-    r"|.*/(?:ld-linux[^/]*|(?:jaxlib|jax_plugins)/.*)$"
+    r"|.*/(?:ld-linux[^/]*|bin/(?:ba|da|z)?sh|(?:jaxlib|jax_plugins)/.*)$"
 )
 _MOST_CALLS_SHOWN = 12
 PLACES = (

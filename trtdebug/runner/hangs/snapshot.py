@@ -7,12 +7,12 @@ import os
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import psutil
 
@@ -23,7 +23,10 @@ from trtdebug.observations import Frame, Process, Threads
 from trtdebug.runner.hangs.unwinding import Call, Unwinder, unwinder
 from trtdebug.runner.source import quote
 
-_SECONDS = 10  # for all the processes
+if TYPE_CHECKING:
+    from pystack.types import PyCodeObject
+
+_READERS_STACK = 1 << 30  # address space only: PyStack calls itself once for each Python frame
 _RANKS = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 _INTERPRETER = r"(?:.*/)?(?:lib)?python[\d.]*t?(?:\.so[\d.]*)?$"
 _INNERMOST_KEPT, _OWN_KEPT = 16, 4
@@ -43,14 +46,29 @@ class _Thread(NamedTuple):
 class Snapshot:
     def __init__(self) -> None:
         self._threads: dict[int, _Thread] = {}
+        self._is_over = False
 
-    def take(self, processes: Sequence[psutil.Process]) -> None:
-        """We do it ourselves because Ubuntu lets only a process's ancestors trace it."""
+    def take(self, processes: Sequence[psutil.Process], seconds: float) -> None:
+        """Leave the processes suspended, so that a call which we interrupt cannot fail before SIGTERM comes.
+
+        No helper process can do this, because Ubuntu lets only a process's ancestors trace it.
+        """
         if find_spec("pystack") is None:  # it is made for Linux alone
             return
-        reader = threading.Thread(target=self._read, args=(processes,), daemon=True)
-        reader.start()
-        reader.join(_SECONDS)
+        described = {}
+        for process in sorted(processes, key=lambda each: each.pid):
+            with suppress(psutil.Error, OSError):
+                described[process] = _describe(process)
+                self._threads[process.pid] = _Thread(described[process], True, unread="timed out")
+                if not _is_traced(process):  # its debugger would report the signal
+                    process.suspend()
+        reader = threading.Thread(target=self._read, args=(described,), daemon=True)
+        usual = threading.stack_size(_READERS_STACK)
+        with suppress(RuntimeError):  # under a limit on address space
+            reader.start()
+            reader.join(seconds)
+        threading.stack_size(usual)
+        self._is_over = True
 
     def observations(self, folder: Path) -> Iterator[Threads]:
         """Yield one for each distinct stack, since a log's lines that differ only in digits are folded."""
@@ -73,13 +91,8 @@ class Snapshot:
             for first in range(0, len(processes), _PROCESSES_A_LINE):
                 yield seen._replace(processes=tuple(processes[first : first + _PROCESSES_A_LINE]))
 
-    def _read(self, processes: Sequence[psutil.Process]) -> None:
-        described = {}
-        for process in sorted(processes, key=lambda each: each.pid):
-            with suppress(psutil.Error):
-                described[process] = _describe(process)
-                self._threads[process.pid] = _Thread(described[process], True, unread="timed out")
-        for process, description in described.items():
+    def _read(self, described: Mapping[psutil.Process, Process]) -> None:
+        for process, description in takewhile(lambda _: not self._is_over, described.items()):
             with suppress(psutil.Error), unwinder(process.pid) as reader:
                 python = _python_stacks(process.pid)
                 for number in (thread.id for thread in process.threads()):
@@ -93,7 +106,12 @@ def _describe(process: psutil.Process) -> Process:
     with suppress(psutil.AccessDenied):
         variables = process.environ()
     rank = next((variables[name] for name in _RANKS if variables.get(name, "").isdecimal()), "")
-    return Process(process.pid, process.name(), process.ppid(), rank)
+    is_running = process.status() == psutil.STATUS_RUNNING
+    return Process(process.pid, process.name(), process.ppid(), rank, is_running)
+
+
+def _is_traced(process: psutil.Process) -> bool:
+    return re.search(rb"TracerPid:\s*[1-9]", Path(f"/proc/{process.pid}/status").read_bytes()) is not None
 
 
 def _with_calls(thread: _Thread, number: int, reader: Unwinder) -> _Thread:
@@ -114,13 +132,19 @@ def _python_stacks(process: int) -> dict[int, tuple[Frame, ...]]:
     logging.getLogger("pystack").addHandler(logging.NullHandler())
     with suppress(Exception):  # it has several errors for a process that is not Python, or has moved on
         return {
-            thread.tid: tuple(
-                Frame(frame.code.scope, f"{frame.code.filename}:{frame.code.location.lineno}")
-                for frame in reversed(list(thread.frames))
-            )
+            thread.tid: tuple(_python_frames([frame.code for frame in thread.frames]))
             for thread in get_process_threads(process, stop_process=False)
         }
     return {}
+
+
+def _python_frames(outermost_first: Sequence[PyCodeObject]) -> Iterator[Frame]:
+    for code in reversed(outermost_first):
+        if code.scope == "_bootstrap" and "multiprocessing" in code.filename:
+            return  # what lies beyond it ran in the parent, before the fork
+        # PyStack garbles text that is not ASCII.
+        name, file = (text if text.isprintable() else "?" for text in (code.scope, code.filename))
+        yield Frame(name, f"{file}:{code.location.lineno}")
 
 
 def _frames(call: Call, with_lines: Sequence[Frame]) -> Sequence[Frame]:
@@ -130,18 +154,18 @@ def _frames(call: Call, with_lines: Sequence[Frame]) -> Sequence[Frame]:
 
 
 def _short_name(function: str) -> str:
-    """Drop a C++ function's parameters and template arguments."""
+    """Drop a C++ function's result, parameters and template arguments."""
     name = function.replace("(anonymous namespace)::", "")
     while (shorter := re.sub(r"(?<=\w)<[^<>]*>", "", name)) != name:
         name = shorter
-    return re.sub(r"(?<!operator)\(.*", "", name)[:_LONGEST_NAME]
+    return re.sub(r"^\w+ (?=[\w:]+\()|(?<!operator)\(.*", "", name)[:_LONGEST_NAME]
 
 
 def _telling(frames: Sequence[Frame], folder: Path) -> tuple[Frame, ...]:
     """Keep the innermost calls, the user's own, and what those called."""
     own = stacks.own_frames(frames)
     places = [index for index, frame in enumerate(frames) if frame in own][:_OWN_KEPT]
-    kept = {*range(_INNERMOST_KEPT), *places, *(index - 1 for index in places)}
+    kept = {*range(_INNERMOST_KEPT), *places, *(index - step for index in places[:1] for step in (1, 2, 3))}
     prefix = f"{folder.resolve()}{os.sep}"
     return tuple(
         frame._replace(source=frame.source.removeprefix(prefix)) if frame in own else frame
