@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Union
 
 TORCH_CACHE_OFF = "PYTORCH_NO_CUDA_MEMORY_CACHING"
 NULL_PAGE = 1 << 16  # an address below this is a null pointer plus a small offset
+NULL_PLUS_INDEX = 1 << 22  # no CUDA allocation, and no Linux heap, lies this low
 
 EndedBy = Literal["exit", "timeout", "interrupt", "fault"]
 # The gaps after which the guard cannot vouch for a run.

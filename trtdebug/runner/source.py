@@ -30,13 +30,16 @@ def look_up(judged: Iterable[Finding], folder: Path) -> Sources:
         ]
     )
     names = {name: demangle(name) for name in islice(kernels, _MOST_PLACES)}
-    names |= {
-        place: place.removeprefix(f"{folder.resolve()}{os.sep}") for place in islice(places, _MOST_PLACES)
-    }
+    names |= {place: shortened(place, folder) for place in islice(places, _MOST_PLACES)}
     return Sources(
         {place: code for place in islice(places, _MOST_PLACES) if (code := quote(place, folder))},
         {name: plain for name, plain in names.items() if plain != name},
     )
+
+
+def shortened(place: str, folder: Path) -> str:
+    """Return `file:line` as seen from `folder`, if the file is in it."""
+    return place.removeprefix(f"{folder.resolve()}{os.sep}")
 
 
 def quote(place: str, folder: Path) -> str:

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from trtdebug.catalog.findings import say, suspects
 from trtdebug.diagnosis.rules import kernels, sizes
 from trtdebug.model import Event, Fact, Finding, Suspect
-from trtdebug.observations import NULL_PAGE, BadAccess, Reach
+from trtdebug.observations import NULL_PAGE, NULL_PLUS_INDEX, BadAccess, Reach
 
-_NULL_PLUS_INDEX = 1 << 22  # no CUDA allocation, and no Linux heap, lies this low
 _ALLOCATION_ALIGNMENT = 256
 _ALLOCATION_STEP = 512
 _JUST_BEFORE = 4096
@@ -61,7 +60,7 @@ def _causes(seen: BadAccess) -> tuple[Suspect, ...]:
 
 def _by_address(seen: BadAccess, address: int) -> tuple[Suspect, ...]:
     kernel, offset = seen.place.kernel, address - (seen.base or 0)
-    if address < _NULL_PLUS_INDEX:
+    if address < NULL_PLUS_INDEX:
         return suspects("access.null" if address < NULL_PAGE else "access.null-plus-index", address=address)
     if _STACK <= address < 1 << 47 and abs(offset) > _INDEX_OVERFLOW:
         return suspects("access.on-the-stack", address=address)

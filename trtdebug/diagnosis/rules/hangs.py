@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from trtdebug.catalog.findings import say
+from trtdebug.catalog.findings import say, table
 from trtdebug.diagnosis.rules import stacks
 from trtdebug.model import Event, Finding, Note, Table
 from trtdebug.observations import Ended, Process, Threads
@@ -51,7 +51,7 @@ def _table(threads: Sequence[Threads]) -> Table:
     total = sum(each.number * len(each.processes) for each in threads)
     if others := total - sum(counts.total() for _, counts in shown):
         rows.append(("", str(others), "", say("hang.others")))
-    return Table(say("hang.title"), ("process", "threads", "inside", "your code"), tuple(rows))
+    return table("hang.threads", rows)
 
 
 def _odd_ones(threads: Sequence[Threads]) -> Iterator[Note]:
@@ -59,7 +59,7 @@ def _odd_ones(threads: Sequence[Threads]) -> Iterator[Note]:
     families: dict[tuple[int, str], dict[Process, str]] = defaultdict(dict)
     computing: set[Process] = set()
     for each in threads:
-        if each.is_main and (place := _place(each)) and not place.startswith("<string>"):
+        if each.is_main and (place := " from ".join(_own_places(each))) and not place.startswith("<string>"):
             for process in each.processes:
                 families[process.parent, process.name][process] = place
             if not _call(each, _GPU_CALL):  # a wait for the GPU spins
@@ -84,15 +84,15 @@ def _named(processes: Collection[Process]) -> str:
     return f"{name} ({'rank' if has_ranks else 'pid'} {', '.join(map(str, numbers))})"
 
 
-def _place(threads: Threads) -> str:
+def _own_places(threads: Threads) -> list[str]:
     """The caller counts too, since two paths may lead into one helper."""
-    own = stacks.own_frames(threads.stack)[:2]
-    return " from ".join(frame.source or frame.function for frame in own)
+    return [frame.source or frame.function for frame in stacks.own_frames(threads.stack)[:2]]
 
 
 def _own_line(threads: Threads) -> str:
-    place, _, caller = _place(threads).partition(" from ")
-    return "  ".join(filter(None, (place, threads.code, caller and f"(from {caller})")))
+    places = _own_places(threads)
+    callers = (f"(from {caller})" for caller in places[1:])
+    return "  ".join(filter(None, (*places[:1], threads.code, *callers)))
 
 
 def _call(threads: Threads, pattern: str) -> str:

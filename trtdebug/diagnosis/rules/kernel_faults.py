@@ -11,11 +11,10 @@ from trtdebug.diagnosis.rules import launches
 from trtdebug.diagnosis.rules.guard import found, history, places
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
 from trtdebug.model import Code, Event, Finding
-from trtdebug.observations import NULL_PAGE, Argument, KernelFault, Work
+from trtdebug.observations import NULL_PAGE, NULL_PLUS_INDEX, Argument, KernelFault, Work
 
 _ILLEGAL_ADDRESS = 700
 _PAGE = 4096  # the GPU gives no finer address
-_NULL_PLUS_INDEX = 1 << 22
 _FENCE_REACH = 1 << 29  # half of the way to the next fenced buffer
 # With no fence, an overrun goes on through other buffers until the mapped memory ends.
 _LEAST_REACH, _REACH_IN_SIZES = 1 << 22, 64
@@ -76,7 +75,7 @@ def _read(seen: KernelFault) -> _Reading:
             "given-freed" if freed else "only-null" if has_only_null else "unknown-address", freed
         )
     page = seen.page.address
-    if page < _NULL_PLUS_INDEX:
+    if page < NULL_PLUS_INDEX:
         is_certain = page < NULL_PAGE and any(work.has_null for work in seen.work)
         return _Reading("given-null" if is_certain else "null")
     for each in given:

@@ -51,7 +51,9 @@ def own_frames(stack: Sequence[Frame], kernel: str = "") -> list[Frame]:
         if not (re.match(_SYSTEM_SOURCE, frame.source) or is_system_library(frame.library))
         and (frame.source or not re.match(_SYSTEM_FUNCTION, frame.function))
         and not re.match(_LAUNCH_STUB, frame.function)
-        and not (kernel and _bare(frame.function) == _bare(kernel))  # the host's stub has the kernel's name
+        and not (
+            kernel and bare_name(frame.function) == bare_name(kernel)
+        )  # the host's stub has the kernel's name
     ]
     placed = [frame for frame in own if frame.source]
     in_files = [frame for frame in placed if not re.search("-packages/|^<string>", frame.source)]
@@ -74,5 +76,6 @@ def details_of(stack: Sequence[Frame], kernel: str = "", *, is_a_crash: bool) ->
     return {name: value for name, value in details.items() if value}
 
 
-def _bare(function: str) -> str:
+def bare_name(function: str) -> str:
+    """Return a function's name without its parameters."""
     return function.partition("(")[0].removeprefix("void ")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-import os
 import re
 import threading
 from collections import Counter, defaultdict
@@ -21,7 +19,7 @@ from trtdebug.guarding import native
 from trtdebug.guarding.symbols import Symbols, demangle
 from trtdebug.observations import Frame, Process, Threads
 from trtdebug.runner.hangs.unwinding import Call, Unwinder, unwinder
-from trtdebug.runner.source import quote
+from trtdebug.runner.source import quote, shortened
 
 if TYPE_CHECKING:
     from pystack.types import PyCodeObject
@@ -55,6 +53,9 @@ class Snapshot:
         """
         if find_spec("pystack") is None:  # it is made for Linux alone
             return
+        import logging  # most runs never get here
+
+        logging.getLogger("pystack").addHandler(logging.NullHandler())
         described = {}
         for process in sorted(processes, key=lambda each: each.pid):
             with suppress(psutil.Error, OSError):
@@ -129,7 +130,6 @@ def _with_calls(thread: _Thread, number: int, reader: Unwinder) -> _Thread:
 def _python_stacks(process: int) -> dict[int, tuple[Frame, ...]]:
     from pystack.engine import get_process_threads
 
-    logging.getLogger("pystack").addHandler(logging.NullHandler())
     with suppress(Exception):  # it has several errors for a process that is not Python, or has moved on
         return {
             thread.tid: tuple(_python_frames([frame.code for frame in thread.frames]))
@@ -166,9 +166,8 @@ def _telling(frames: Sequence[Frame], folder: Path) -> tuple[Frame, ...]:
     own = stacks.own_frames(frames)
     places = [index for index, frame in enumerate(frames) if frame in own][:_OWN_KEPT]
     kept = {*range(_INNERMOST_KEPT), *places, *(index - step for index in places[:1] for step in (1, 2, 3))}
-    prefix = f"{folder.resolve()}{os.sep}"
     return tuple(
-        frame._replace(source=frame.source.removeprefix(prefix)) if frame in own else frame
+        frame._replace(source=shortened(frame.source, folder)) if frame in own else frame
         for index, frame in enumerate(frames)
         if index in kept
     )
