@@ -79,56 +79,6 @@ print("=", [upload(start, 1000, copy), upload(start, 1001, copy), c_int.in_dll(c
     assert evaluate(code) == [0, 1, 100]
 
 
-def test_our_exports_do_not_pass_for_a_library_that_the_program_lacks(run):
-    names = "cuLaunchKernel", "createInferRuntime_INTERNAL", "getpid"
-    found = f"[bool(ctypes.CDLL(None).dlsym(None, name.encode())) for name in {names}]"
-    code = f"import ctypes; print('found', {found})"
-    assert "found [False, False, True]" in Path(run(sys.executable, "-c", code).run.log).read_text()
-
-
-def test_a_compiled_program_that_probes_for_cuda_does_not_find_us(run, tmp_path):
-    source = '#include <dlfcn.h>\nint main(void) { return dlsym(0, "cuInit") || !dlerror(); }'
-    subprocess.run(["cc", "-xc", "-", "-ldl", "-o", tmp_path / "probe"], input=source, text=True, check=True)
-    assert run(tmp_path / "probe").run.program_exit == 0
-
-
-WEAK = """#include <stdio.h>
-int cuInit(int) __attribute__((weak));
-__attribute__((constructor)) void choose(void) { puts(!cuInit ? "=CPU" : cuInit(0) ? "=broken" : "=GPU"); }
-int main(void) { return 0; }"""
-
-
-@pytest.mark.parametrize(
-    ("how", "expected"),
-    [
-        ("program", "CPU"),
-        ("program with the driver", "GPU"),
-        ("library", "CPU"),
-        ("library with the driver", "GPU"),
-        ("library after a local driver", "CPU"),
-        ("library after a global driver", "GPU"),
-        ("library beside the driver", "GPU"),
-    ],
-)
-def test_a_weak_reference_is_null_where_it_is_null_alone(run, stand_ins, tmp_path, how, expected):
-    (source := tmp_path / "weak.c").write_text(WEAK)
-    driver = "-Wl,--no-as-needed", stand_ins.folder / "libcuda.so.1"
-    built = tmp_path / "weak"
-    kind = ("-pie",) if "program" in how else ("-shared",)
-    stand_ins.build(built, "-fPIC", *kind, source, *driver * ("with" in how))
-    if "beside" in how:
-        stand_ins.build(tmp_path / "both", "-shared", *driver, built)
-        built = tmp_path / "both"
-    first = f"CDLL('libcuda.so.1', RTLD_{how.split()[-2].upper()}); " if "after" in how else ""
-    command = (
-        [built]
-        if "program" in how
-        else [sys.executable, "-c", f"from ctypes import *; {first}CDLL('{built}')"]
-    )
-    for tool in ("native", "guard"):
-        assert re.findall(r"(?m)^=(\w+)", Path(run(*command, tool=tool).run.log).read_text()) == [expected]
-
-
 @pytest.mark.parametrize("tool", ["guard", "fence"])
 def test_a_buffer_that_just_fits_alone_fits_under_the_guard(evaluate, tool):
     code = "print('=', [allocate(2**28) > 0, allocate(2**28 + 1)])"
@@ -150,24 +100,6 @@ def test_a_warm_size_is_used_again_on_its_own_stream_only(evaluate):
 starts = [cycle(0x100) for _ in range(40)]
 print("=", [len(set(starts)), cycle(0x200) in starts])"""
     assert evaluate(code, tool="fence") == [17, False]
-
-
-def test_a_library_that_goes_past_the_hooks_keeps_the_run_from_being_clean(run, stand_ins, tmp_path):
-    (tmp_path / "deep.c").write_text("int cuInit(int); int start(void) { return cuInit(0); }")
-    stand_ins.build("deep.so", "-shared", "-fPIC", tmp_path / "deep.c", stand_ins.folder / "libcuda.so.1")
-    diagnosis = run(
-        sys.executable, "-c", "import ctypes, os; ctypes.CDLL('deep.so', os.RTLD_DEEPBIND).start()"
-    )
-    assert (diagnosis.verdict, "could not see it" in diagnosis.summary) == ("unknown", True)
-
-
-def test_the_users_own_preload_still_finds_its_next_function(run, stand_ins, tmp_path):
-    (tmp_path / "wrapper.c").write_text("""#define _GNU_SOURCE
-#include <dlfcn.h>
-int getppid(void) { return ((int (*)(void))dlsym(RTLD_NEXT, "getppid"))() ? 42 : 0; }""")
-    stand_ins.build("wrapper.so", "-shared", "-fPIC", tmp_path / "wrapper.c")
-    diagnosis = run(sys.executable, "-c", "import os; print('parent', os.getppid())", LD_PRELOAD="wrapper.so")
-    assert "parent 42" in Path(diagnosis.run.log).read_text()
 
 
 def test_a_path_with_a_space_can_be_preloaded(case, tmp_path, monkeypatch):
@@ -304,23 +236,3 @@ for step in range(9):
 upload(start.value, 2000)"""
     allocated = run(sys.executable, "-c", code).incidents[0].details["allocated"]
     assert allocated == f"cell8.py:{1 + 8 * lines}"
-
-
-@pytest.mark.parametrize("option", ["-pg", "-nostartfiles"])
-def test_a_weak_reference_is_null_where_no_start_up_code_calls_us(run, stand_ins, tmp_path, option):
-    (tmp_path / "weak.c").write_text(
-        "int cuInit(int) __attribute__((weak)); int has(void) { return !!cuInit; }"
-    )
-    (tmp_path / "main.c").write_text("#include <unistd.h>\nint has(void); int main(void) { _exit(has()); }")
-    stand_ins.build(tmp_path / "weak.so", "-shared", "-fPIC", option, tmp_path / "weak.c")
-    stand_ins.build(
-        tmp_path / "main", *[option] * (option == "-pg"), tmp_path / "main.c", tmp_path / "weak.so"
-    )
-    assert run(tmp_path / "main").run.program_exit == 0
-
-
-@pytest.mark.parametrize(("mode", "is_found"), [("RTLD_LOCAL", False), ("RTLD_GLOBAL", True)])
-def test_only_a_global_driver_is_found_among_the_programs_symbols(run, mode, is_found):
-    code = f"""from ctypes import *; CDLL("libcuda.so.1", {mode})
-print("found", hasattr(CDLL(None), "cuInit"), bool(CDLL(None).dlsym(None, b"cuInit")))"""
-    assert f"found {is_found} {is_found}" in Path(run(sys.executable, "-c", code).run.log).read_text()

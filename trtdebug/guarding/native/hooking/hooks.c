@@ -10,7 +10,6 @@
 #include "../lifetime.h"
 #include "../messages.h"
 #include "../ordering/streams.h"
-#include "../preloaded.h"
 #include "intercept.h"
 
 #define ALL(ROW) AFTER_SUCCESS(ROW) INSTEAD(ROW) AROUND(ROW) IF_IT_FITS(ROW)
@@ -22,16 +21,16 @@ enum { ALL(NUMBERS) };
 #define ON(STREAM) (STREAM ? STREAM : default_stream)
 #define CALLER __builtin_return_address(0)
 
-#define HOOK(NAME, DEFAULT_STREAM, PARAMETERS, RESULT)                        \
-    EXPORTED Status NAME PARAMETERS {                                         \
-        Status(*real) PARAMETERS = real_function(&hooks[NUMBER_##NAME]);      \
-        __attribute__((unused)) const Handle default_stream = DEFAULT_STREAM; \
-        __attribute__((unused)) const char *call = #NAME;                     \
-        __attribute__((unused)) Status status;                                \
-        if (!real)                                                            \
-            return NOT_INITIALIZED;                                           \
-        send_hooked();                                                        \
-        return noticed(({ RESULT; }));                                        \
+#define HOOK(NAME, DEFAULT_STREAM, PARAMETERS, RESULT)                                            \
+    static Status hook_##NAME PARAMETERS {                                                        \
+        Status(*real) PARAMETERS = real_function(&hooks[NUMBER_##NAME]);                          \
+        __attribute__((unused)) const Handle default_stream = DEFAULT_STREAM;                     \
+        __attribute__((unused)) const char *call = #NAME;                                         \
+        __attribute__((unused)) Status status;                                                    \
+        if (!real && !(real = symbol_anywhere(#NAME, NULL))) /* a stub that has yet to load it */ \
+            return NOT_INITIALIZED;                                                               \
+        send_hooked();                                                                            \
+        return noticed(({ RESULT; }));                                                            \
     }
 
 #define HOOK_AROUND(NAME, STREAM, PARAMETERS, ARGUMENTS, BEFORE, RESULT) \
@@ -54,6 +53,6 @@ INSTEAD(EACH_INSTEAD)     // what is called in its place
 AROUND(EACH_AROUND)       // the arguments, what to do before the real call, and the result after it
 IF_IT_FITS(EACH_IF)       // the arguments, the check that must pass, and the stream
 
-#define ENTRY(NAME, ...) {#NAME, (void *)NAME, NULL},
+#define ENTRY(NAME, ...) {.name = #NAME, .ours = hook_##NAME},
 #define ENTRIES(...) WITH_TWIN(ENTRY, __VA_ARGS__)
-Hook hooks[] = {ALL(ENTRIES){NULL, NULL, NULL}};
+Hook hooks[] = {ALL(ENTRIES){0}};

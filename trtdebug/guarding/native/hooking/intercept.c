@@ -2,7 +2,7 @@
 #include "intercept.h"
 #include "../preloaded.h"
 #include "../tensorrt/tensorrt.h"
-#include "imports.h"
+#include "new_libraries.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -27,25 +27,37 @@
 
 typedef void *(*Lookup)(void *, const char *);
 
+static Lookup libcs_dlsym(void) {
+    static Lookup _Atomic found;
+    return found ? found : (found = (Lookup)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC));
+}
+
 // The next dlsym may be another preloaded library's, which must keep working.
 static Lookup next_dlsym(void) {
     static Lookup _Atomic next;
     if (!next)
-        next = (Lookup)((Lookup)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC))(RTLD_NEXT, "dlsym");
+        next = (Lookup)libcs_dlsym()(RTLD_NEXT, "dlsym");
     return next;
 }
 
-void *symbol(void *library, const char *name) {
-    void *found = next_dlsym()(library, name);
+static void *quietly(void *found) {
     if (!found)
         dlerror(); // or the program would take our miss for its own
     return found;
 }
 
+void *symbol(void *library, const char *name) {
+    return quietly(next_dlsym()(library, name));
+}
+
+void *early_symbol(void *library, const char *name) {
+    return quietly(libcs_dlsym()(library, name));
+}
+
 void *driver_function(const char *name) {
     static void *_Atomic driver; // never closed, so that what we hold of it stays valid
-    if (!driver && !(driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)))
-        dlerror();
+    if (!driver)
+        driver = quietly(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
     return driver ? symbol(driver, name) : NULL;
 }
 
@@ -74,6 +86,16 @@ void hook_found(const char *name, void **found) {
             *found = adopt(hook, *found);
             return;
         }
+}
+
+void *symbol_beside(const void *address, const char *name, void *found_in) {
+    Dl_info *place = found_in;
+    void *library =
+        dladdr(address, place) ? quietly(dlopen(place->dli_fname, RTLD_LAZY | RTLD_NOLOAD)) : NULL;
+    void *found = library ? symbol(library, name) : NULL;
+    if (library)
+        dlclose(library);
+    return found;
 }
 
 typedef struct {
@@ -108,43 +130,42 @@ __attribute__((no_sanitize("thread"))) bool overwrite(void **place, void *value)
     return true;
 }
 
-static Hook *hook_named(const char *name) {
+Hook *hook_named(const char *name) {
     for (Hook *hook = hooks; name[0] == 'c' && name[1] == 'u' && hook->name; hook++)
         if (strcmp(hook->name, name) == 0)
             return hook;
     return NULL;
 }
 
-static bool is_tensorrts(const char *name) {
-    return *name == 'c' &&
-           (!strcmp(name, "createInferRuntime_INTERNAL") || !strcmp(name, "createInferBuilder_INTERNAL"));
+bool is_preloaded(void) {
+    return early_symbol(_r_debug.r_map, "trtdebug_start_fences");
 }
 
-bool is_hooked_name(const char *name) {
-    return hook_named(name) || is_tensorrts(name);
+static bool is_in_the_program(const void *address) {
+    struct link_map *library;
+    return dladdr1(address, &(Dl_info){0}, (void **)&library, RTLD_DL_LINKMAP) && !library->l_prev;
 }
 
-__attribute__((noinline)) static void *find_hooked(void *library, const char *name, Hook *hook,
-                                                   const void *caller) {
-    void *found = next_dlsym()(library, name);
-    // Our own export must not make a program think that it has a library, or a function, that it lacks.
-    if (library == RTLD_DEFAULT || library == _r_debug.r_map) {
-        // Not a tail call, or "next" would be counted from the program, and find us.
-        void *volatile visible =
-            (library == RTLD_DEFAULT ? is_in_sight(name, caller) : symbol(RTLD_NEXT, name) != NULL)
-                ? found
-                : next_dlsym()(RTLD_NEXT, name);
-        return visible;
-    }
-    if (!hook)
-        return hook_tensorrt_export(name, found);
-    return found && driver_function(name) ? adopt(hook, found) : found;
+// Returns null where the answer must be the real dlsym's.
+__attribute__((noinline)) static void *find_hooked(const void *caller, void *library, const char *name) {
+    Hook *hook = hook_named(name);
+    // A library that asks for the next function is a wrapper, which a hook has called already.
+    if (!(hook || tensorrt_hook_named(name)) || (library == RTLD_NEXT && !is_in_the_program(caller)))
+        return NULL;
+    void *found = symbol(library, name);
+    if (!found && library == RTLD_DEFAULT)
+        found = symbol_beside(caller, name, &(Dl_info){0});
+    if (!found || is_in_the_program(found))
+        return NULL;
+    return !hook ? hook_tensorrt_export(name, found) : driver_function(name) ? adopt(hook, found) : found;
 }
 
 EXPORTED void *dlsym(void *library, const char *name) {
-    Hook *hook = library == RTLD_NEXT ? NULL : hook_named(name);
-    if (hook || (library != RTLD_NEXT && is_tensorrts(name)))
-        return find_hooked(library, name, hook, __builtin_return_address(0));
+    if (library != RTLD_NEXT && library != RTLD_DEFAULT)
+        redirect_new_libraries(); // for one without the usual start-up code
+    void *hooked = find_hooked(__builtin_return_address(0), library, name);
+    if (hooked)
+        return hooked;
     // What RTLD_NEXT and RTLD_DEFAULT find depends on the caller, who must stay the program.
     TAIL_CALL return next_dlsym()(library, name);
 }

@@ -5,7 +5,6 @@
 #include "../launching/launches.h"
 #include "../launching/layers.h"
 #include "../messages.h"
-#include "../preloaded.h"
 #include "../process.h"
 #include "executes.h"
 
@@ -153,15 +152,6 @@ MAKER(load_1, loads[1], made_engine)
 MAKER(load_2, loads[2], made_engine)
 MAKER(build, build, made_engine)
 
-// Looks in the library that an address lies in, and in those that it needs.
-static void *symbol_beside(const void *address, const char *name, Dl_info *place) {
-    void *library = dladdr(address, place) ? dlopen(place->dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *found = library ? symbol(library, name) : NULL;
-    if (library)
-        dlclose(library);
-    return found;
-}
-
 static void *make(Factory real, bool is_a_builder, void *logger, int32_t header_version) {
     void *made = real ? real(logger, header_version) : NULL;
     if (!made || mode() == COPIES_ONLY)
@@ -185,23 +175,31 @@ static void *make(Factory real, bool is_a_builder, void *logger, int32_t header_
 }
 
 // The caller may have been loaded apart from the rest, with a TensorRT of its own, as Python's modules are.
-static Factory factory_for(const void *caller, const char *name, Factory ours) {
+static Factory factory_for(const void *caller, const char *name) {
     void *found = symbol(RTLD_NEXT, name);
     if (!found)
         found = symbol_beside(caller, name, &(Dl_info){0});
-    return found && found != ours ? found : symbol_anywhere(name, ours);
+    return found ? found : symbol_anywhere(name, NULL);
 }
 
-#define FACTORY(NAME, IS_A_BUILDER)                                                                        \
-    static Factory _Atomic looked_up_##NAME;                                                               \
-    static void *found_##NAME(void *logger, int32_t version) {                                             \
-        return make(looked_up_##NAME, IS_A_BUILDER, logger, version);                                      \
-    }                                                                                                      \
-    EXPORTED void *NAME(void *logger, int32_t version) {                                                   \
-        return make(factory_for(__builtin_return_address(0), #NAME, NAME), IS_A_BUILDER, logger, version); \
+#define FACTORY(NAME, IS_A_BUILDER)                                                                  \
+    static Factory _Atomic looked_up_##NAME;                                                         \
+    static void *found_##NAME(void *logger, int32_t version) {                                       \
+        return make(looked_up_##NAME, IS_A_BUILDER, logger, version);                                \
+    }                                                                                                \
+    static void *NAME(void *logger, int32_t version) {                                               \
+        return make(factory_for(__builtin_return_address(0), #NAME), IS_A_BUILDER, logger, version); \
     }
 FACTORY(createInferRuntime_INTERNAL, false)
 FACTORY(createInferBuilder_INTERNAL, true)
+
+void *tensorrt_hook_named(const char *name) {
+    if (*name != 'c') // most of the names that a process links
+        return NULL;
+    if (strcmp(name, "createInferRuntime_INTERNAL") == 0)
+        return createInferRuntime_INTERNAL;
+    return strcmp(name, "createInferBuilder_INTERNAL") == 0 ? createInferBuilder_INTERNAL : NULL;
+}
 
 static void *adopt(Factory _Atomic *looked_up, void *found, void *ours) {
     Factory first = NULL;
@@ -213,8 +211,8 @@ static void *adopt(Factory _Atomic *looked_up, void *found, void *ours) {
 }
 
 void *hook_tensorrt_export(const char *name, void *found) {
-#define TRY(NAME)                                           \
-    if (found && found != NAME && strcmp(name, #NAME) == 0) \
+#define TRY(NAME)                 \
+    if (strcmp(name, #NAME) == 0) \
         return adopt(&looked_up_##NAME, found, found_##NAME);
     TRY(createInferRuntime_INTERNAL)
     TRY(createInferBuilder_INTERNAL)
