@@ -62,7 +62,8 @@ def main():
                     else "same"
                 )
                 cells.append(f"{tool} {verdict}, {change}")
-            print(f"{name:26} exit {status} |", " | ".join(cells), flush=True)
+            alone_too = f"FAILS ALONE with exit {status}, so it shows nothing" if status else "exit 0"
+            print(f"{name:26} {alone_too} |", " | ".join(cells), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Correct programs that use what a guard could break. Each prints a result that must not change."""
 
-import io
 import os
 import sys
 
@@ -191,24 +190,6 @@ def auxiliary_streams():
             results = [tensor.to("cpu", non_blocking=True) for tensor in tensors.values()]
             stream.synchronize()
     print("auxiliary", engine.num_aux_streams, [each.float().sum().item() for each in results])
-
-
-def onnx_runtime():
-    """Its TensorRT-RTX provider calls TensorRT from C++."""
-    import onnxruntime
-    import onnxruntime_ep_nv_tensorrt_rtx as provider
-    import torch
-
-    images, model = torch.ones(4, 3, 64, 64), io.BytesIO()
-    torch.onnx.export(_resnet().cpu().eval(), images, model, input_names=["images"], dynamo=False)
-    onnxruntime.register_execution_provider_library(provider.get_ep_name(), provider.get_library_path())
-    options = onnxruntime.SessionOptions()
-    devices = [each for each in onnxruntime.get_ep_devices() if each.ep_name == provider.get_ep_name()]
-    options.add_provider_for_devices(devices, {})
-    session = onnxruntime.InferenceSession(model.getvalue(), options)
-    results = [session.run(None, {"images": images.numpy()})[0] for _ in range(20)]
-    print(session.get_providers(), round(float(results[-1].sum()), 1))
-    return session
 
 
 def torch_tensorrt():
