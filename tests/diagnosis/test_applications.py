@@ -34,7 +34,7 @@ def frame(path):
 @pytest.mark.parametrize("name", applications.ids())
 def test_too_little_memory_is_met_with_the_application_s_own_setting(name):
     setting = applications.application(name).settings["less-memory"]
-    assert setting.text in [fix.text for fix in first(sign_of(name) + NO_MEMORY).fixes]
+    assert any(fix.text.endswith(setting.text) for fix in first(sign_of(name) + NO_MEMORY).fixes)
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -55,14 +55,14 @@ def test_each_application_has_another_attention_back_end(name):
 
 def test_a_banner_far_above_the_error_names_the_application():
     text = "INFO Initializing a V1 LLM engine (v0.11.0)\n" + "step done\n" * 500 + NO_MEMORY
-    assert "--max-model-len" in first(text).fixes[0].code
+    assert "--max-model-len" in first(text).fixes[0].text
 
 
 def test_the_settings_of_what_runs_inside_another_application_are_left_out():
     fixes = first("ollama: loading with ggml\n" + NO_MEMORY).fixes
     hidden = applications.application("llama-cpp").settings["less-memory"]
     assert "OLLAMA_" in fixes[0].code
-    assert hidden.text not in [fix.text for fix in fixes]
+    assert hidden.text not in " ".join(fix.text for fix in fixes)
 
 
 def test_an_application_s_own_file_is_not_shown_as_the_user_s_line():

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import marshal
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from trtdebug.cache import cached
-from trtdebug.catalog import store
-from trtdebug.catalog.entries import Clue, Fix
+from trtdebug.catalog import patterns, store
+from trtdebug.catalog.entries import Amount, Clue, Fix
 
 
 class Application(NamedTuple):
@@ -44,10 +45,18 @@ def application(name: str) -> Application:
         tuple(document.get("hides", ())),
         tuple(document.get("folders", ())),
         tuple(document["sources"]),
-        {kind: Fix(**setting) for kind, setting in document["settings"].items()},
+        {kind: _fix(setting, document) for kind, setting in document["settings"].items()},
         tuple(Clue(**clue) for clue in document.get("clues", ())),
-        tuple(Fix(**fix) for fix in document.get("fixes", ())),
+        tuple(_fix(fix, document) for fix in document.get("fixes", ())),
     )
+
+
+def _fix(entry: store.Document, document: store.Document) -> Fix:
+    changes: store.Document = {
+        way: tuple(Amount(**document["amounts"][name]) for name in entry.get(way, ()))
+        for way in ("lower", "higher")
+    }
+    return Fix(**entry | changes)
 
 
 def banners() -> dict[str, str]:
@@ -59,3 +68,25 @@ def banners() -> dict[str, str]:
 
     found: dict[str, str] = marshal.loads(cached("banners", store.stamp("applications"), index))
     return found
+
+
+def amount_patterns() -> dict[str, list[str]]:
+    """Return the patterns that show a numeric setting, by their triggers."""
+
+    def index() -> bytes:
+        amounts = (file.get("amounts", {}).values() for file in store.documents("applications").values())
+        by_trigger: dict[str, list[str]] = {}
+        for pattern in (pattern for some in amounts for amount in some for pattern in amount["shown"]):
+            for trigger in patterns.triggers(pattern):
+                by_trigger.setdefault(trigger, []).append(pattern)
+        return marshal.dumps(by_trigger)
+
+    found: dict[str, list[str]] = marshal.loads(cached("amounts", store.stamp("applications"), index))
+    return found
+
+
+def number_in(line: str, pattern: str) -> str | None:
+    """Return the plain number that `pattern` captures: not None, 32k or a variable."""
+    found = patterns.search(pattern, line)
+    number = found and re.match(r"-?\d{1,12}(?:\.\d{1,20})?(?!\.?\w)", found["n"])
+    return number[0] if number else None

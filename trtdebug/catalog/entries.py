@@ -39,6 +39,19 @@ class Clue(NamedTuple):
     source: str = ""
 
 
+class Amount(NamedTuple):
+    """A numeric setting of an application."""
+
+    option: str  # what is typed before the number
+    shown: tuple[str, ...]  # patterns that capture it as `n`, the surest first
+    defaults: tuple[float, ...] = ()
+    factor: float = 0.5
+    unit: float = 1
+    least: float = 1
+    most: float = 0
+    fits: str = ""  # a value of the error's own, which beats a computed one
+
+
 class Fix(NamedTuple):
     """What to change or to check, and for whom."""
 
@@ -53,7 +66,9 @@ class Fix(NamedTuple):
     without: tuple[str, ...] = ()
     decides: bool = False  # of a check: even when the cause is likely, its output says what to change
     setting: str = ""  # stands for the application's own setting of this kind
-    causes: tuple[str, ...] = ()  # in an application's file
+    causes: tuple[str, ...] = ()  # in an application's file, as are the next two
+    lower: tuple[Amount, ...] = ()
+    higher: tuple[Amount, ...] = ()
 
 
 def checks_in(document: Mapping[str, Any]) -> Any:

@@ -47,6 +47,7 @@ _APPLICATION_FIELDS: dict[str, type] = {
     "name": str,
     "library": bool,
     "settings": dict,
+    "amounts": dict,
     **dict.fromkeys(("sources", "signs", "banners", "implies", "hides", "folders"), list),
 }
 
@@ -85,8 +86,14 @@ def problems_of_an_application(document: store.Document, cause_ids: Collection[s
     yield from (f"unknown cause {name!r}" for name in named - {*cause_ids})
     yield from (f"unknown setting {kind!r}" for kind in document["settings"].keys() - get_args(Setting))
     yield from _unknown_signs((*document.get("implies", ()), *document.get("hides", ())))
+    amounts = document.get("amounts", {})
+    changed = {name for entry in entries for name in (*entry.get("lower", ()), *entry.get("higher", ()))}
+    yield from (f"unknown amount {name!r}" for name in changed - amounts.keys())
+    for amount in amounts.values():
+        yield from _wrong_values({"match": amount["shown"]}, cause_ids)
+    own_keys = {"cause", "causes", "lower", "higher"}
     plain = {
-        name: [{key: entry[key] for key in entry.keys() - {"cause", "causes"}} for entry in section]
+        name: [{key: entry[key] for key in entry.keys() - own_keys} for entry in section]
         for name, section in sections.items()
     }
     yield from problems(plain, cause_ids)

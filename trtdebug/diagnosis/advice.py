@@ -10,6 +10,7 @@ from trtdebug.catalog import open_errors
 from trtdebug.catalog.causes import Cause
 from trtdebug.catalog.entries import Fix
 from trtdebug.catalog.findings import say
+from trtdebug.diagnosis import amounts
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.ranking import Candidate, Tier
 from trtdebug.model import RankedCause, Step
@@ -93,8 +94,10 @@ def _as_a_fix(check: Step) -> Step:
 
 
 def _fixes_for(cause: Cause, circumstances: Circumstances) -> tuple[Fix, ...]:
-    own = (fix for each in circumstances.applications for fix in each.fixes if cause.id in fix.causes)
-    return (*own, *cause.fixes)
+    own = [fix for each in circumstances.applications for fix in each.fixes if cause.id in fix.causes]
+    # A fix for this very message knows what is short, and the general setting may pull the other way.
+    is_known = any(fix.line and circumstances.meet(fix) for fix in own)
+    return (*own, *(fix for fix in cause.fixes if not (is_known and fix.setting == "less-memory")))
 
 
 def _first(fixes: Iterable[Fix], circumstances: Circumstances) -> Fix | None:
@@ -113,7 +116,7 @@ def _suited(fixes: Iterable[Fix], circumstances: Circumstances) -> Iterator[Step
         else:
             text, code = circumstances.fill(fix.text), circumstances.fill(fix.code, shell=fix.shell)
             if text is not None and code is not None:
-                yield Step(text, code)
+                yield amounts.with_changes(Step(text, code), fix, circumstances.values)
 
 
 def _typeable(step: Step, circumstances: Circumstances) -> Step:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
 from trtdebug.catalog import patterns
@@ -17,14 +17,14 @@ from trtdebug.catalog.versions import (
     cuda_served_by,
     parse_version,
 )
-from trtdebug.diagnosis import allocator, numbering, software
+from trtdebug.diagnosis import allocator, amounts, numbering, software
 from trtdebug.diagnosis.environment import gpu_of
 from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
 from trtdebug.diagnosis.runs.chains import Chain
 from trtdebug.diagnosis.runs.origin import origin
 from trtdebug.logs.literals import Finder
-from trtdebug.model import Event
+from trtdebug.model import Event, Shown
 from trtdebug.observations import Frame
 from trtdebug.parsers.records import is_a_record
 from trtdebug.parsers.text import unrecognised
@@ -44,9 +44,10 @@ _NEWEST = (10_000,)
 class Circumstances:
     """Everything known about one chain of events."""
 
-    def __init__(self, chain: Chain, facts: Mapping[str, str]) -> None:
+    def __init__(self, chain: Chain, facts: Mapping[str, str], shown: Sequence[Shown] = ()) -> None:
         self._chain = chain
         self._facts = facts
+        self._shown = shown
         self.gpu = gpu_of(facts)
         self._line = chain.root.text.lower()
         # In a whole machine's journal, a banner may be any service's.
@@ -111,7 +112,7 @@ class Circumstances:
             values |= {"sm": self.gpu.sm, "compute_capability": self.gpu.dotted}
             values.setdefault("gpu", self.gpu.name)
         values |= {"package": software.package_of(self._chain.root), **self._chain.run.names}
-        values |= allocator.free_share(self._line)
+        values |= allocator.free_share(self._line) | amounts.shown_in(self._chain, self._shown)
         if self._chain.command != self._chain.run.command:
             del values["command"]
         for event in self._chain.run.with_role("hint", "warning")[:_MOST_EVENTS_SEEN]:

@@ -24,6 +24,7 @@ from trtdebug.model import (
     Note,
     RunInfo,
     Series,
+    Shown,
     Table,
 )
 from trtdebug.observations import Sources
@@ -66,9 +67,10 @@ def conclude(
     runs, chains, notes = outcome.trace([*events, *(f for f in findings if not isinstance(f, Event))], logs)
     ordered = list(_each_fault_once(chains))
     sources = [event.seen for event in events if isinstance(event.seen, Sources)]
+    amounts = [finding for finding in findings if isinstance(finding, Shown)]
     found = _without_echoes(
         [
-            incidents.build(chain, runs, facts, sources, catalog, will_be_shown)
+            incidents.build(chain, runs, facts, amounts, sources, catalog, will_be_shown)
             for chain in ordered[:_MOST_INCIDENTS]
         ]
     )

@@ -16,7 +16,7 @@ from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.fingerprint import fingerprint
 from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.runs.chains import Chain, Run, is_sticky
-from trtdebug.model import Event, Incident, Note, RankedCause, Step
+from trtdebug.model import Event, Incident, Note, RankedCause, Shown, Step
 from trtdebug.observations import Sources
 from trtdebug.parsers.text.messages import Unfilled
 
@@ -30,12 +30,13 @@ def build(
     chain: Chain,
     runs: Sequence[Run],
     facts: Mapping[str, str],
+    amounts: Sequence[Shown],
     sources: Sequence[Sources],
     catalog: Catalog,
     will_be_shown: WillBeShown | None = None,
 ) -> Incident:
     """Rank the chain's causes, and word what happened."""
-    circumstances = Circumstances(chain, facts)
+    circumstances = Circumstances(chain, facts, amounts)
     candidates = blame.candidates(chain, circumstances, catalog)
     followers = [*chain.events[1:], *chain.linked]
     if len(followers) > _MOST_FOLLOWERS:

@@ -9,8 +9,9 @@ from trtdebug.catalog import applications, patterns, store
 from trtdebug.catalog.causes import Catalog, Cause
 from trtdebug.catalog.entries import Fix
 from trtdebug.catalog.findings import say
+from trtdebug.diagnosis import amounts
 from trtdebug.explaining.model import Advice, Entry, Lead, Section
-from trtdebug.model import Confidence
+from trtdebug.model import Confidence, Step
 
 _CAUSES_WITH_FIXES = 3
 _FIXES_OF_A_LEAD = 2
@@ -120,7 +121,7 @@ def _advice(fixes: Iterable[Fix]) -> Iterator[Advice]:
     for fix in fixes:
         text, code = patterns.fill(fix.text, {}), patterns.fill(_with_placeholders(fix.code), {})
         if text is not None and (text or code):  # a sentence with a blank in it needs a log
-            yield Advice(text, code or "", _when(fix), fix.shell)
+            yield Advice(*amounts.with_changes(Step(text, code or ""), fix, {}), _when(fix), fix.shell)
 
 
 def _with_placeholders(code: str) -> str:

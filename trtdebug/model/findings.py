@@ -113,6 +113,15 @@ class Fact(NamedTuple):
     weak: bool = False  # inferred, from a path say; a stated value wins
 
 
+class Shown(NamedTuple):
+    """The value of an application's setting, with the pattern in its file that found it."""
+
+    pattern: str
+    number: str
+    file: str
+    line: int
+
+
 class Series(NamedTuple):
     """A quantity over time, thinned to a size that a plot can show."""
 
@@ -149,4 +158,4 @@ class Glimpses(NamedTuple):
     lines: tuple[str, ...] = ()
 
 
-Finding = Event | Fact | Benchmark | Telemetry | Series | Table | Note | Glimpses
+Finding = Event | Fact | Shown | Benchmark | Telemetry | Series | Table | Note | Glimpses

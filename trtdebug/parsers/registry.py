@@ -1,6 +1,7 @@
 """Every dialect's parser."""
 
 from trtdebug.parsers.base import Parser
+from trtdebug.parsers.dialects.amounts import AmountParser
 from trtdebug.parsers.dialects.array_sizes import ArraySizeParser
 from trtdebug.parsers.dialects.banners import BannerParser
 from trtdebug.parsers.dialects.collector import CollectorParser
@@ -22,6 +23,7 @@ from trtdebug.parsers.records import RecordParser
 from trtdebug.parsers.text.bug_report import BugReportParser
 
 PARSERS: tuple[type[Parser], ...] = (
+    AmountParser,
     ArraySizeParser,
     BannerParser,
     BugReportParser,
