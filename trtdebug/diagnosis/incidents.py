@@ -11,7 +11,7 @@ from trtdebug import cause_ids
 from trtdebug.catalog import codes
 from trtdebug.catalog.causes import Catalog
 from trtdebug.catalog.findings import say
-from trtdebug.diagnosis import advice, blame, gist, numbering, rerun
+from trtdebug.diagnosis import advice, blame, gist, numbering, own_advice, rerun
 from trtdebug.diagnosis.circumstances import Circumstances
 from trtdebug.diagnosis.fingerprint import fingerprint
 from trtdebug.diagnosis.rules import stacks
@@ -174,6 +174,7 @@ def _notes(chain: Chain, runs: Sequence[Run], circumstances: Circumstances) -> I
         yield Note(say("incident.noticed-late"))
     if root.role == "warning" or root.line is None:
         return
+    yield from own_advice.quoted(chain)
     if ending := _ending(chain):
         yield Note(say("incident.ended-with", text=ending.text[:200]), ending.file, ending.line)
     later = [run for run in runs if run.file == chain.run.file and run.order > chain.run.order]
