@@ -61,3 +61,11 @@ def test_every_trtdebug_command_parses():
         name, *arguments = shlex.split(re.sub(r"\{\w+=([^}]*)\}", r"\1", line))
         command = commands[name]
         command.make_parser(typer.Context(command, **command.context_settings)).parse_args(arguments)
+
+
+def test_a_statement_says_its_language():
+    fixes = [fix for cause in store.documents("causes").values() for fix in cause.get("fixes", ())]
+    statements = [fix for fix in fixes if not fix.get("shell", True) and re.search(r"\w\(|;$", fix["code"])]
+    implied = {"python", "pytorch", "numba"}
+    untold = [fix for fix in statements if "language" not in fix and implied.isdisjoint(fix.get("signs", ()))]
+    assert [fix["code"] for fix in untold] == []

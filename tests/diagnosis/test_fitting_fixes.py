@@ -53,3 +53,55 @@ def test_generated_code_is_not_the_users_line():
     text = "".join(f'  File "{path}", line 7, in call\n    go()\n' for path in frames)
     text = f"Traceback (most recent call last):\n{text}RuntimeError: CUDA error: misaligned address\n"
     assert trtdebug.diagnose(text=text).incidents[0].details["raised"] == "/app/serve.py:7   go()"
+
+
+def fixes_under(*frames, error):
+    text = "".join(f'  File "/home/head/site-packages/{frame}\n    go()\n' for frame in frames)
+    text = f"vLLM API server version 1\nTraceback (most recent call last):\n{text}RuntimeError: {error}\n"
+    return " ".join(fix.code for fix in trtdebug.diagnose(text=text).incidents[0].causes[0].fixes)
+
+
+NO_IMAGE = "CUDA error: no kernel image is available for execution on the device"
+GEMM = 'flashinfer/gemm/base.py", line 1, in mm_fp4'
+ATTENTION = 'vllm/attention/layer.py", line 1, in forward'
+WRAPPER = 'flashinfer/utils.py", line 1, in wrapper'
+
+
+@pytest.mark.parametrize(
+    ("frames", "error", "is_offered"),
+    [
+        ([GEMM], NO_IMAGE, False),
+        ([ATTENTION, GEMM, WRAPPER], NO_IMAGE, False),
+        ([WRAPPER], f"RMSNorm failed with error code {NO_IMAGE}", False),
+        ([WRAPPER], NO_IMAGE, True),
+        ([GEMM, ATTENTION, WRAPPER], NO_IMAGE, True),
+        ([GEMM], f"BatchPrefillWithPagedKVCache failed with error {NO_IMAGE}", True),
+        ([GEMM], "CUDA error: misaligned address", True),  # an earlier launch caused it
+    ],
+)
+def test_another_attention_back_end_is_not_offered_for_other_code(frames, error, is_offered):
+    assert ("--attention-backend" in fixes_under(*frames, error=error)) == is_offered
+
+
+JULIA = "Stacktrace:\n [1] check at /home/me/.julia/packages/CUDA/lib/driver.jl:30\n"
+PYTHON = 'Traceback (most recent call last):\n  File "app.py", line 3, in main\n    go()\n'
+RUST = "thread 'main' panicked at src/main.rs:9:5:\n"
+NO_WORKSPACE = "[E] [TRT] Try increasing the workspace size with IBuilderConfig::setMaxWorkspaceSize()"
+
+
+@pytest.mark.parametrize(
+    ("language", "error", "code"),
+    [
+        (JULIA, "CUDA error: invalid configuration argument", "<<<"),
+        (JULIA, "CUDA error: an illegal memory access was encountered", "threadIdx"),
+        (PYTHON, f"TensorRT version: 7.2.3\nRuntimeError: {NO_WORKSPACE}", "->"),
+        (RUST, NO_WORKSPACE, "trt.MemoryPoolType"),
+    ],
+)
+def test_code_in_another_language_is_left_out(language, error, code):
+    def fixes(text):
+        return [fix for cause in trtdebug.diagnose(text=text).incidents[0].causes for fix in cause.fixes]
+
+    assert any(code in fix.code for fix in fixes(error + "\n"))
+    assert fixes(f"{language}{error}\n")
+    assert not any(code in fix.code for fix in fixes(f"{language}{error}\n"))

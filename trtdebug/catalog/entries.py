@@ -7,6 +7,7 @@ from trtdebug.model import Confidence, Role
 
 Effect = Literal["likely", "for", "against"]
 Setting = Literal["less-memory", "precision", "no-graphs", "attention", "verbose", "update", "rebuild"]
+Language = Literal["python", "c++", "cuda"]
 
 
 class Message(NamedTuple):
@@ -58,6 +59,7 @@ class Fix(NamedTuple):
     text: str = ""
     code: str = ""
     shell: bool = True
+    language: Language | None = None  # of its code
     tensorrt: str = ""
     cuda: str = ""
     line: tuple[str, ...] = ()

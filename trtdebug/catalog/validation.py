@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from trtdebug.catalog import codes, patterns, store
-from trtdebug.catalog.entries import Effect, Setting, checks_in
+from trtdebug.catalog.entries import Effect, Language, Setting, checks_in
 from trtdebug.catalog.migration import migrated
 from trtdebug.catalog.signs import signs
 from trtdebug.errors import InputError
@@ -20,7 +20,15 @@ GROUPS = (
 )
 _VERSION_RANGE = r"(?:(?:[<>]=?|==)\d+(?:\.\d+)*(?:, ?|$))+"
 _CONDITIONS = {"line": list, "near": list, "signs": list, "without": list}
-_STEP = {"text": str, "code": str, "shell": bool, "tensorrt": str, "cuda": str, **_CONDITIONS}
+_STEP = {
+    "text": str,
+    "code": str,
+    "shell": bool,
+    "language": str,
+    "tensorrt": str,
+    "cuda": str,
+    **_CONDITIONS,
+}
 _FIELDS: dict[str, dict[str, type]] = {
     "messages": {
         "match": list,
@@ -158,6 +166,7 @@ def _wrong_values(entry: Mapping[str, Any], cause_ids: Collection[str]) -> Itera
         ("role", Role),
         ("effect", Effect),
         ("setting", Setting),
+        ("language", Language),
     ):
         if key in entry and entry[key] not in get_args(allowed):
             yield f"{key!r} must be one of {', '.join(get_args(allowed))}"

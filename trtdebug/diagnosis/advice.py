@@ -116,6 +116,7 @@ def _suited(fixes: Iterable[Fix], circumstances: Circumstances) -> Iterator[Step
         else:
             text, code = circumstances.fill(fix.text), circumstances.fill(fix.code, shell=fix.shell)
             if text is not None and code is not None:
+                code = "" if circumstances.is_foreign(fix.language) else code
                 yield amounts.with_changes(Step(text, code), fix, circumstances.values)
 
 

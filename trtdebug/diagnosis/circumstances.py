@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from trtdebug.catalog import patterns
 from trtdebug.catalog.applications import Application
-from trtdebug.catalog.entries import Clue, Fix
+from trtdebug.catalog.entries import Clue, Fix, Language
 from trtdebug.catalog.signs import Sign, signs
 from trtdebug.catalog.versions import (
     FIRST_WITH_A_DRIVER_LOG,
@@ -21,7 +21,7 @@ from trtdebug.diagnosis import allocator, amounts, numbering, software
 from trtdebug.diagnosis.environment import gpu_of
 from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
-from trtdebug.diagnosis.runs.chains import Chain
+from trtdebug.diagnosis.runs.chains import Chain, is_sticky
 from trtdebug.diagnosis.runs.origin import origin
 from trtdebug.logs.literals import Finder
 from trtdebug.model import Event, Shown
@@ -152,6 +152,17 @@ class Circumstances:
             and (not rule.near or any(phrase.lower() in self._surroundings for phrase in rule.near))
         )
 
+    def is_foreign(self, language: Language | None) -> bool:
+        """Tell whether the program is plainly written in another language."""
+        match language:
+            case "python":
+                return (self.has("julia") or self.has("other-language")) and not self.has("python")
+            case "c++":
+                return self.has("julia") or (self.has("python-traceback") and self.has("python"))
+            case "cuda":  # most languages leave their kernels to it
+                return self.has("julia") or self.has("numba")
+        return False
+
     def in_range(self, name: str, versions: str) -> bool:
         """Tell whether a version is in a range such as `>=8.5,<10`. An unknown one counts as the newest."""
         version = parse_version(self._facts.get(name)) or self._implied_version(name)
@@ -259,6 +270,10 @@ class Circumstances:
                 root = self._chain.root
                 is_numbered = any(code.family != "tensorrt" for code in root.codes)
                 return is_numbered or unrecognised.is_a_gpu_failure(root.text) or self.has("host-crash")
+            case "outside-attention":
+                root = self._chain.root
+                kernel = self.details.get("kernel", "")
+                return software.is_outside_attention(root, kernel, is_late=is_sticky(root))
             case "own-check":
                 return self._chain.root.role == "stray"
             case "closing-words":

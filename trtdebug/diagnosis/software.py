@@ -15,6 +15,11 @@ _FRAME = r'File "([^"]+)", line '
 _DISPATCH = r"torch[/\\](?:_ops|_library|library|autograd[/\\]function|utils|amp)|triton[/\\]runtime"
 _INSTALLED = r"(?:site|dist)-packages[/\\](\w+)[/\\]"
 _CALLS_AN_EXTENSION = r"torch\.ops\.(?!aten\b)|(?<!torch\.)\b(?:_C|\w*_(?:ext|cuda)|_backend)\.\w+\("
+_ATTENTION = r"att(?:entio)?n|fmha|flash_fwd|(?<![a-z])mla|sdpa|xformers|prefill|decode(?!r)|kv.?cache|head"
+_OTHER_WORK = (
+    r"gemm|matmul|linear|marlin|quant|moe|experts|norm|sampl|topk|reduce|rotary|embedding|activation|silu|gelu"
+    r"|mamba|(?<![a-z])(?:b?mm|conv(?:\dd|olution)?|rope)(?![a-z])"
+)
 
 
 def advised(is_shown: Callable[[str], bool]) -> list[Application]:
@@ -37,6 +42,23 @@ def package_of(root: Event) -> str:
             if any(map(text.__contains__, phrases)):
                 return name
     return _caller_of_an_extension(root, innermost[0]) if innermost else ""
+
+
+def is_outside_attention(root: Event, kernel: str, *, is_late: bool) -> bool:
+    """Tell whether the innermost name that says what the failing code does says something but attention.
+
+    An error that `is_late` comes from an earlier launch, so only a kernel's name says anything of it.
+    """
+    above = [line.text for line in root.excerpt if line.number < (root.line or 0)]
+    # Folders above the package are the user's, and a message's plain words name no code.
+    frames = [re.split(r"-packages|File ", text)[-1] for text in above if re.search(_FRAME, text)]
+    if re.search(_ATTENTION, root.text.lower()) and not kernel:
+        return False
+    names = " ".join(re.findall(r"\w*(?:_|[a-z][A-Z]|[A-Z]{2}[a-z])\w*", root.text))
+    for text in map(str.lower, (kernel,) if is_late else (kernel, names, *reversed(frames))):
+        if re.search(f"{_ATTENTION}|{_OTHER_WORK}", text):
+            return not re.search(_ATTENTION, text)
+    return False
 
 
 def raised_in(root: Event) -> str:
