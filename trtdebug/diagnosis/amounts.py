@@ -38,12 +38,12 @@ def _lower(amounts: Sequence[Amount], values: dict[str, str]) -> Iterator[Step]:
         own = _own(amount, values)
         old = min(amount.defaults, default=None) if own is None else own
         if fits := values.get(amount.fits):
-            yield _change(amount, own, float(fits.replace(",", "")))
+            yield _change(amount, own, float(fits.replace(",", "")), values)
         elif old is None:
-            yield _change(amount, own, None)
+            yield _change(amount, own, None, values)
         elif old > amount.least:
             units = round(old * amount.factor / amount.unit, 6) // 1  # 0.6 / 0.05 is just under 12
-            yield _change(amount, own, max(units * amount.unit, amount.least))
+            yield _change(amount, own, max(units * amount.unit, amount.least), values)
 
 
 def _higher(amounts: Sequence[Amount], values: dict[str, str]) -> Iterator[Step]:
@@ -51,9 +51,9 @@ def _higher(amounts: Sequence[Amount], values: dict[str, str]) -> Iterator[Step]
         own = _own(amount, values)
         if own is None:
             is_a_raise = max(amount.defaults, default=amount.most) < amount.most
-            yield _change(amount, own, amount.most if is_a_raise else None)
+            yield _change(amount, own, amount.most if is_a_raise else None, values)
         elif own < amount.most:
-            yield _change(amount, own, amount.most)
+            yield _change(amount, own, amount.most, values)
 
 
 def _own(amount: Amount, values: dict[str, str]) -> float | None:
@@ -64,14 +64,14 @@ def _own(amount: Amount, values: dict[str, str]) -> float | None:
     return min(numbers, key=lambda number: number <= 0, default=None)
 
 
-def _change(amount: Amount, own: float | None, new: float | None) -> Step:
-    name = amount.option.rstrip(" =")
+def _change(amount: Amount, own: float | None, new: float | None, values: dict[str, str]) -> Step:
     if own is not None:
-        text = say("amount.own", name=name, own=_written(own))
-    elif amount.defaults:
-        text = say("amount.default", name=name, default=" to ".join(map(_written, amount.defaults)))
+        remarks = [say("amount.own", own=_written(own))]
     else:
-        text = say("amount.unknown", name=name)
+        remarks = [say("amount.unknown")] if values else []  # `explain` has no log
+        if amount.defaults:
+            remarks.append(say("amount.default", default=" to ".join(map(_written, amount.defaults))))
+    text = amount.option.rstrip(" =") + (f" ({'; '.join(remarks)})" if remarks else "")
     return Step(text, "" if new is None else amount.option + _written(new))
 
 
