@@ -345,3 +345,49 @@ def test_a_warning_may_go_on_in_an_indented_line():
     quoted = "    [ShapeInferenceError] (op_type:Add): [TypeInferenceError] Inferred elem type differs\n"
     text = f"[W] Shape inference gave up:\n{quoted}" + "[I] loading a layer\n" * 110
     assert trtdebug.diagnose(text=text).verdict != "fault"
+
+
+NO_NVCC = "job.sh: line 9: nvcc: command not found\n"
+BAD_SHAPES = """[W] ONNX shape inference exited with an error:
+    [ShapeInferenceError] (op_type:Add): [TypeInferenceError] Inferred elem type differs
+"""
+
+
+@pytest.mark.parametrize(
+    "then", ["step 1: loss 0.5\n" * 9, "[100%] Built target app\n", "Successfully built app\n"]
+)
+def test_a_missing_compiler_that_the_job_does_without_is_no_alarm(then):
+    assert (verdict(NO_NVCC), verdict(NO_NVCC + then)) == ("fault", "unknown")
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "[100%] Built target other\nmake: *** [all] Error 2\n",
+        "Created wheel for b: filename=b.whl\nSuccessfully built b\nERROR: Could not build wheels for a\n",
+    ],
+)
+def test_a_build_that_fails_has_not_outlived_its_error_by_finishing_other_parts(then):
+    diagnosis = trtdebug.diagnose(
+        text="a.cc:1:10: fatal error: cuda_runtime.h: No such file or directory\n" + then
+    )
+    assert (diagnosis.verdict, [each.root.line for each in diagnosis.incidents]) == ("fault", [1])
+
+
+def test_a_warning_of_shape_inference_is_neither_an_alarm_nor_the_root():
+    assert verdict(BAD_SHAPES + CALM) == "unknown"
+    refusal = '[TRT] [E] ModelImporter.cpp:773: While parsing node number 1 [NonZero -> "y"]:\n'
+    assert trtdebug.diagnose(text=BAD_SHAPES + "[I] Loading\n" + refusal).incidents[0].root.line == 4
+
+
+def test_a_sentence_that_defines_a_crash_is_none():
+    assert (
+        verdict(CALM + "The error is a floating point exception (SIGFPE) occurring in a square root:\n")
+        == "unknown"
+    )
+
+
+def test_a_segmentation_fault_with_no_sign_of_a_gpu_gets_a_debugger_and_no_guess():
+    diagnosis = trtdebug.diagnose(text="parsing settings\nSegmentation fault (core dumped)\n")
+    assert diagnosis.incidents[0].causes == ()
+    assert "--tool gdb" in trtdebug.render(diagnosis, "text")

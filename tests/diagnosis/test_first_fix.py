@@ -192,7 +192,10 @@ def incident(text):
         ("CUDA error 222 at detector.cu:40", "minor version included"),
         ("nvcc fatal   : Cannot find compiler 'cl.exe' in PATH", "x64 prompt"),
         ("pycuda._driver.LogicError: cuMemAlloc failed: invalid argument", "dynamic dimension"),
-        ("Segmentation fault (core dumped)", "backtrace first"),
+        (
+            'Fatal Python error: Segmentation fault\n  File "/v/site-packages/triton/a.py", line 3 in f',
+            "backtrace first",
+        ),
         ("WSL2\nRuntimeError: CUDA error: out of memory", ".wslconfig"),
         ("frigate.detectors ERROR: Magic tag does not match", "/config/model_cache"),
         ("RuntimeError: CuDNN error: CUDNN_STATUS_SUCCESS", "current PyTorch"),

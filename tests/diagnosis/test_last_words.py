@@ -82,3 +82,27 @@ def test_the_scheduler_is_not_short_of_gpu_memory():
 def test_a_cancelled_job_is_no_fault():
     line = "error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE to SIGNAL Terminated ***\n"
     assert trtdebug.diagnose(text=OPENING + line).verdict == "unknown"
+
+
+def test_a_name_of_one_word_counts_if_the_last_frame_raises_it():
+    raised = traceback("Timeout: no answer").replace("go()", 'raise Timeout("no answer")')
+    assert first(OPENING + raised) == ("Timeout: no answer", "not-gpu")
+    assert trtdebug.diagnose(text=OPENING + traceback("Epoch: 3")).verdict == "unknown"
+
+
+def test_a_status_that_was_acted_on_is_not_the_reason_for_the_next():
+    anew = "\nDuring handling of the above exception, another exception occurred:\n\n"
+    moved, refused = (
+        f"urllib.error.HTTPError: HTTP Error {status}" for status in ("302: Found", "403: Forbidden")
+    )
+    assert first(traceback(moved) + anew + traceback(refused))[0] == refused
+
+
+def test_glogs_error_ends_a_log_unless_its_file_logs_everything_so():
+    error = "E0729 10:11:12.123456  1234 layers.cpp:80] Missing layer named conv9"
+    assert first(f"{WORK}{error}\n") == (error, "not-gpu")
+    timing = "".join(
+        f"E0729 10:11:12.123456  1234 bench.cpp:{n}] Benchmark {word}\n"
+        for n, word in enumerate(("begins", "ends"))
+    )
+    assert trtdebug.diagnose(text=OPENING + timing).verdict == "unknown"

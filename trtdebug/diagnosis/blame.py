@@ -94,6 +94,10 @@ def is_a_host_crash(root: Event, circumstances: Circumstances) -> bool:
 
 
 def _may_crash_the_host(candidate: ranking.Candidate, circumstances: Circumstances) -> bool:
-    """A cause about device memory needs some sign that the GPU's libraries had a part in the crash."""
-    is_about_memory = candidate.cause.group == "Memory access"
-    return not is_about_memory or bool(candidate.from_the_log) or circumstances.has("gpu-library")
+    """A segmentation fault, or a cause about device memory, needs some sign that a GPU had a part in it."""
+    may_be_anyones = circumstances.has("segfault") and not (
+        circumstances.applications or circumstances.has("gpu-package")
+    )
+    if candidate.cause.group != "Memory access" and not may_be_anyones:
+        return True
+    return bool(candidate.from_the_log) or circumstances.has("gpu-library")

@@ -160,3 +160,8 @@ def is_a_cancellation(event: Event) -> bool:
 def has_a_fallback(event: Event) -> bool:
     """Tell whether the error is about something that programs try, and then do without."""
     return any(cause in _HAVE_A_FALLBACK for cause in suspected(event)[:1])
+
+
+def is_an_optional_step(event: Event) -> bool:
+    """A tool that only warns of a model's flaw, as shape inference finds it, goes on to load the model."""
+    return event.handling == "warned" and cause_ids.MODEL_INVALID in suspected(event)[:1]

@@ -35,7 +35,15 @@ class Course:
         self.last_line = (run.next_begins or lines_in_the_log + 1) - 1
         ends = (event.seen for event in run.events if isinstance(event.seen, Ended))
         self.exited_with_0 = any(end.status == 0 and end.ended_by == "exit" for end in ends)
-        self._milestones = self._lines_with("progress")
+        # A build finishes its other parts before it gives up.
+        failed_steps = (each for each in run.events if each.role == "doubt" or "unbuilt" in each.details)
+        gave_up = max((line for each in failed_steps for line in lines_of(each)), default=0)
+        self._progress = [
+            each
+            for each in run.with_role("progress")
+            if "built" not in each.details or max(lines_of(each)) > gave_up
+        ]
+        self._milestones = sorted(line for event in self._progress for line in lines_of(event))
         self._successes = self._lines_with("success")
         self._deaths = sorted(line for event in run.events if event.fatal for line in lines_of(event))
         self._may_pass: dict[object, bytearray] = defaultdict(lambda: bytearray([True]) * len(glimpses.lines))
@@ -68,8 +76,8 @@ class Course:
         return self.was_up(before) or self.worked(0, before) or self._has(1, _serves, 0, before)
 
     def built_a_package(self, after: int) -> bool:
-        """Tell whether the next thing that it got done was a package's build."""
-        builds = (each for each in self._run.with_role("progress") if "wheel" in each.details)
+        """Tell whether the next thing that it got done was a build."""
+        builds = (each for each in self._progress if "built" in each.details)
         return any(
             line > after and not self.worked(after, line) for each in builds for line in lines_of(each)
         )

@@ -12,6 +12,7 @@ from trtdebug.diagnosis.runs.chains import (
     Run,
     has_a_fallback,
     is_a_cancellation,
+    is_an_optional_step,
     is_not_the_gpus,
     is_sticky,
     less_sure,
@@ -40,6 +41,7 @@ _CLEANS_UP = r"(?i)~\w|free|dealloc|destroy"
 _CLOSED_CHANNEL = r"(?:EOF|BrokenPipe|ConnectionReset)Error|(?:handle|Queue .*) is closed|on closed file"
 _MARKS_A_CELLS_LINE = r"-+> +\d+ "
 _WRAPS_AN_IMPORT = r"(?i)import|install|module|RuntimeError"
+_HAS_A_STATUS = r"([\w.]+: \D{0,20})(\d+)"
 _NAMES_AN_EXCEPTION = r"\w(?:Error|Exception): \S"
 
 
@@ -104,6 +106,8 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
         return False
     if poisoned or (died and _comes_after_a_death(event)):
         return True
+    if all(map(is_an_optional_step, group)) and event.role == "error" and event.handling != "warned":
+        return False
     telling = _telling(group)
     gap = start - _last_line_before(event, telling or group)
     if any(_floods_around(event, each) for each in errors):
@@ -247,9 +251,13 @@ def _root(group: list[Event]) -> Event:
 
 
 def _was_only_tried(reason: Event, last: Event) -> bool:
-    """Code tries one import and then does something else, which is what fails."""
-    is_a_caught_import = reason.handling == "caught" and reason.text.startswith("ImportError: cannot import")
-    return is_a_caught_import and reason is not last and not re.search(_WRAPS_AN_IMPORT, last.text)
+    """Code tries one import and then does something else, or acts on a status and then gets another."""
+    if reason.handling != "caught" or reason is last:
+        return False
+    if reason.text.startswith("ImportError: cannot import"):
+        return not re.search(_WRAPS_AN_IMPORT, last.text)
+    first, second = (re.match(_HAS_A_STATUS, each.text) for each in (reason, last))
+    return bool(first and second and first[1] == second[1] and first[2] != second[2])
 
 
 def _was_cut_off(event: Event) -> bool:

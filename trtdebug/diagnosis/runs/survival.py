@@ -13,6 +13,7 @@ from trtdebug.diagnosis.runs.chains import (
     Chain,
     has_a_fallback,
     is_a_cancellation,
+    is_an_optional_step,
     is_not_the_gpus,
     is_sticky,
     names_its_cause,
@@ -31,6 +32,7 @@ _LINES_OF_A_WARNING = 5
 _REPEATS_OF_A_HABIT = 20  # more than the ranks of one machine, which each report a failure once
 _FEW_TENSORS = 20
 _ONLY_ASKS = r"&&&& FAILED .*# \S*trtexec(?:\.exe)?(?: +--version)? *$"  # it has no such option
+_LACKS_A_COMMAND = r"(?:nvcc|trtexec): (?:(?:command )?not found|No such file)|'nvcc' is not recognized"
 _FRAME = 'File "'
 _FRAMEWORK_WORD = r"(?i)onnx|torch|triton|tensorflow|infer|\.engine\b|\bmodel\b|python"
 _SHORT_OF_MEMORY = (cause_ids.GPU_OUT_OF_MEMORY, cause_ids.HOST_OUT_OF_MEMORY)
@@ -131,7 +133,9 @@ def _went_on(chain: Chain, course: Course) -> bool:
         return False  # what follows may be a dump, or the rest of a bug report
     if all(each.handling == "warned" for each in chain.events):
         has_gone_on = lines_after > _LINES_OF_A_WARNING or course.said_more(last)
-        if course.failed(after=last) or (has_a_fallback(chain.root) and has_gone_on):
+        if course.failed(after=last) or (
+            has_gone_on and (has_a_fallback(chain.root) or is_an_optional_step(chain.root))
+        ):
             return True
     elif not course.failed(after=last) and _was_an_aside(chain, course):
         return True
@@ -176,12 +180,15 @@ def _is_a_loss(event: Event, course: Course) -> bool:
         return False
     if event.handling == "warned" and course.built_a_package(after=max(lines_of(event), default=0)):
         return False  # compiling needs no GPU
+    if re.search(_LACKS_A_COMMAND, event.text):
+        return False  # a job's script asks for a tool's version, and a build looks for it elsewhere
     if cause_ids.TIMING_CACHE_MISMATCH in suspected(event)[:1]:
         return False  # the builder timed its tactics again
     if any(cause in _SHORT_OF_MEMORY for cause in suspected(event)[:1]):
         # Programs find their batch size by running out of memory on purpose.
         return event.fatal and not course.succeeded(event.line or 0)
-    return has_a_fallback(event) or names_its_cause(event) or (event.fatal and mentions_gpu(event.text))
+    is_named = names_its_cause(event) and not is_an_optional_step(event)
+    return has_a_fallback(event) or is_named or (event.fatal and mentions_gpu(event.text))
 
 
 def _may_have_lost_work(event: Event, chain: Chain, course: Course) -> bool:

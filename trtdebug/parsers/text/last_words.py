@@ -24,6 +24,7 @@ _COMPLAINS = (
     r"|(?:\w+ ){1,2}(?:exception|runtime error): \S|syntax error\b|severe \(\d+\): "
     r"|version `\w+_[\d.]+' not found"
 )
+_GLOG_ERROR = r"E\d{4} [\d:. ]+ ([\w./-]+:)\d+\] \S"
 _GOES_ON = r"(?i)^[IW]\d{4} |warn|using |instead|default|skip|ignor|continu|disabl|will |creating (?:a )?new"
 _LAST_LINES = 2  # a farewell may follow the reason
 _OPENING = 20  # characters, which tell a complaint that the program has got past before
@@ -51,9 +52,16 @@ def _ends_of_tracebacks(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
             if bare.startswith(" "):
                 has_frames = has_frames or bare.lstrip().startswith('File "')
                 continue
-            if has_frames and re.match(_A_CLASS, bare) and not re.match(_NO_FAILURE, bare):
+            is_named = re.match(_A_CLASS, bare) or _was_raised(bare, lines[max(index - 2, 0) : index])
+            if has_frames and is_named and not re.match(_NO_FAILURE, bare):
                 yield index, header
             header = None
+
+
+def _was_raised(line: str, statement: Sequence[str]) -> bool:
+    """One word could be any other output, unless the last frame raises it."""
+    name = line.partition(":")[0]
+    return name.isidentifier() and any(re.search(rf"\braise {name}\b", each) for each in statement)
 
 
 def _last_complaint(lines: Sequence[str]) -> int | None:
@@ -62,6 +70,9 @@ def _last_complaint(lines: Sequence[str]) -> int | None:
         line = lines[index]
         if not line[0].isspace() and re.match(f"{_SPEAKERS}(?:{_COMPLAINS})", mentions.without_logger(line)):
             is_routine = any(earlier[:_OPENING] == line[:_OPENING] for earlier in lines[: said[0]])
+            return None if is_routine or _is_mild(line) else index
+        if place := re.match(_GLOG_ERROR, line):  # some programs log all their news at this level
+            is_routine = any(place[1] in earlier for earlier in lines[:index])
             return None if is_routine or _is_mild(line) else index
         if not re.search(_FAREWELL, line):
             return None

@@ -96,7 +96,8 @@ _DISCUSSES = (
 # A sentence about errors in general, as a language model or a manual writes it.
 _EXPLAINS = (
     r"(?i)\b(?:can|could|would|might|will|should|usually|often|typically|commonly|means|indicates|occurs"
-    r"|happens|causes|because|crashes|let me|let's|for example|(?:when|if) (?:an?|the|you|it|we))\b"
+    r"|happens|causes|because|crashes|let me|let's|for example|(?:when|if) (?:an?|the|you|it|we)"
+    r"|^(?:the|this) \w+ is an?)\b"
 )
 _REPORTS = r"\b(?:I(?:'m|'ve| am| have| had| get| got| keep| see| ran| run)|[Mm]y|[Ww]e (?:g[eo]t|see|hit))\b"
 A_SPEAKER = (
