@@ -115,8 +115,10 @@ int ioctl(int file, unsigned long request, uint32_t *words) {
 }
 
 int cuInit(unsigned flags) {
-    int (*first_ioctl)(int, unsigned long, void *) = dlsym(dlopen(NULL, RTLD_LAZY), "ioctl");
     is_started = 1;
+    if (getenv("STAND_IN_NO_LOOKUPS")) // one would tell the guard of new libraries
+        return flags;
+    int (*first_ioctl)(int, unsigned long, void *) = dlsym(dlopen(NULL, RTLD_LAZY), "ioctl");
     first_ioctl(MODULE_FILE, 32 << 16 | 'F' << 8 | 0x2b, (uint32_t[8]){11, 22, 33, 0x83de});
     return flags;
 }

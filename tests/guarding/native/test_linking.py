@@ -58,14 +58,9 @@ def test_a_weak_reference_is_null_where_it_is_null_alone(run, stand_ins, tmp_pat
         assert re.findall(r"(?m)^=(\w+)", Path(run(*command, tool=tool).run.log).read_text()) == [expected]
 
 
-def test_a_program_that_goes_past_the_hooks_keeps_the_run_from_being_clean(run, tmp_path):
-    source = """#include <dlfcn.h>
-int main(void) {
-    void *(*real)(void *, const char *) = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlsym");
-    return ((int (*)(int))real(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"))(0);
-}"""
-    subprocess.run(["cc", "-xc", "-", "-ldl", "-o", tmp_path / "own"], input=source, text=True, check=True)
-    diagnosis = run(tmp_path / "own")
+def test_a_program_that_goes_past_the_hooks_keeps_the_run_from_being_clean(run, stand_ins, tmp_path):
+    (renamed := tmp_path / "other.so").symlink_to(stand_ins.folder / "libcuda.so.1")
+    diagnosis = run(sys.executable, "-c", f"import ctypes; ctypes.CDLL('{renamed}').cuInit(0)")
     assert (diagnosis.verdict, "could not see it" in diagnosis.summary) == ("unknown", True)
 
 
@@ -202,3 +197,65 @@ int main(int count, char **given) {
 }"""
     diagnosis = run(built("churn", source, "-lpthread"), *libraries)
     assert (diagnosis.verdict, diagnosis.run.program_exit) == ("clean", 0)
+
+
+AT_THE_START = LONG_COPY + "__attribute__((constructor)) static void start(void) { ask(); }"
+ONLY_OPENS = "#include <dlfcn.h>\nint main(int count, char **given) { return !dlopen(given[1], RTLD_NOW); }"
+
+
+@pytest.mark.parametrize(
+    ("library", "program", "is_linked"),
+    [("-nostartfiles", "-g", False), ("-g", "-pg", False), ("-g", "-pg", True)],
+)
+def test_a_constructors_copy_is_checked(run, built, stand_ins, tmp_path, library, program, is_linked):
+    plugin = built("plugin.so", AT_THE_START, DIRECT, library, stand_ins.folder / "libcuda.so.1")
+    linking = f"-Wl,--no-as-needed,-rpath-link,{stand_ins.folder}", *[plugin] * is_linked
+    host = built("host", ONLY_OPENS, program, "-rdynamic", *linking)
+    diagnosis = run(host, plugin, STAND_IN_NO_LOOKUPS="1", GMON_OUT_PREFIX=str(tmp_path / "profile"))
+    assert "2,000 bytes" in diagnosis.summary
+    assert len(list(tmp_path.glob("profile.*"))) == (program == "-pg")
+
+
+WRAPPER = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int cuMemAlloc_v2(void **made, long size) {
+    printf("=%ld\\n", size);
+    return ((int (*)(void **, long))dlsym(FROM, "cuMemAlloc_v2"))(made, size);
+}"""
+
+
+@pytest.mark.parametrize("tool", ["guard", "fence"])
+@pytest.mark.parametrize("source", ["RTLD_NEXT", 'dlopen("libcuda.so.1", RTLD_LAZY)'])
+def test_the_users_wrapper_sees_the_programs_own_call_and_is_not_blamed(run, built, stand_ins, source, tool):
+    wrapper = built("wrapper.so", WRAPPER, f"-DFROM={source}")
+    program = built("app", LONG_COPY + "int main(void) { ask(); }", DIRECT, stand_ins.folder / "libcuda.so.1")
+    diagnosis = run(program, tool=tool, LD_PRELOAD=str(wrapper))
+    assert printed(diagnosis) == ["1000"]
+    assert "app.c:8" in diagnosis.incidents[0].details["allocated"]
+
+
+def test_a_wrapper_that_a_library_goes_past_alone_is_not_called(run, built, stand_ins):
+    library = built("copy.so", LONG_COPY, DIRECT, stand_ins.folder / "libcuda.so.1")
+    wrapper = built("wrapper.so", WRAPPER, "-DFROM=RTLD_NEXT")
+    diagnosis = run(built("opener", OPENER), library, DEEP, LD_PRELOAD=str(wrapper))
+    assert (printed(diagnosis), "2,000 bytes" in diagnosis.summary) == ([], True)
+
+
+@pytest.mark.parametrize("layout", ["-Wl,--hash-style=sysv", "-Wl,-z,noseparate-code", "-nostartfiles"])
+def test_a_driver_of_any_layout_is_hooked(run, built, stand_ins, tmp_path, layout):
+    source = Path(__file__).with_name("driver.c")
+    stand_ins.build(tmp_path / "libcuda.so.1", "-shared", "-fPIC", "-Wl,-Bsymbolic", layout, source)
+    code = """from ctypes import *
+cuda, start = CDLL("libcuda.so.1"), c_void_p()
+cuda.cuInit(0), cuda.cuMemAlloc_v2(byref(start), c_size_t(1000))
+cuda.cuMemcpyHtoD_v2(start, create_string_buffer(2000), c_size_t(2000))"""
+    assert "2,000 bytes" in run(sys.executable, "-c", code, LD_LIBRARY_PATH=str(tmp_path)).summary
+
+
+def test_a_program_that_the_loader_is_given_has_its_lines(run, stand_ins):
+    program = stand_ins.folder / "program"
+    loader = re.search(r"/\S*/ld-linux\S*", subprocess.check_output(["ldd", program], text=True))[0]
+    assert (
+        run(loader, program, "overrun").incidents[0].details == run(program, "overrun").incidents[0].details
+    )

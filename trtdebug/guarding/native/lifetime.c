@@ -95,7 +95,7 @@ EXPORTED void _exit(int status) {
     _Exit(status);
 }
 
-// A program with its own way to look up functions reaches the driver past every hook.
+// The hooks may not have got into the driver.
 __attribute__((destructor)) static void say_if_bypassed(void) {
     if (mode() == COPIES_ONLY || is_hooked())
         return;

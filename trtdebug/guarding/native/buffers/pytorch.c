@@ -1,6 +1,6 @@
 // PyTorch's pool hides its tensors from the driver. So each block that it hands out gets a fenced twin, which
 // the tensor uses instead. The pool goes on as before, and with it statistics, graphs and stream order.
-#include "../hooking/intercept.h"
+#include "../hooking/libraries.h"
 #include "../preloaded.h"
 #include "../process.h"
 #include "fences.h"

@@ -21,16 +21,14 @@ enum { ALL(NUMBERS) };
 #define ON(STREAM) (STREAM ? STREAM : default_stream)
 #define CALLER __builtin_return_address(0)
 
-#define HOOK(NAME, DEFAULT_STREAM, PARAMETERS, RESULT)                                            \
-    static Status hook_##NAME PARAMETERS {                                                        \
-        Status(*real) PARAMETERS = real_function(&hooks[NUMBER_##NAME]);                          \
-        __attribute__((unused)) const Handle default_stream = DEFAULT_STREAM;                     \
-        __attribute__((unused)) const char *call = #NAME;                                         \
-        __attribute__((unused)) Status status;                                                    \
-        if (!real && !(real = symbol_anywhere(#NAME, NULL))) /* a stub that has yet to load it */ \
-            return NOT_INITIALIZED;                                                               \
-        send_hooked();                                                                            \
-        return noticed(({ RESULT; }));                                                            \
+#define HOOK(NAME, DEFAULT_STREAM, PARAMETERS, RESULT)                        \
+    static Status hook_##NAME PARAMETERS {                                    \
+        Status(*real) PARAMETERS = hooks[NUMBER_##NAME].real;                 \
+        __attribute__((unused)) const Handle default_stream = DEFAULT_STREAM; \
+        __attribute__((unused)) const char *call = #NAME;                     \
+        __attribute__((unused)) Status status;                                \
+        send_hooked();                                                        \
+        return noticed(({ RESULT; }));                                        \
     }
 
 #define HOOK_AROUND(NAME, STREAM, PARAMETERS, ARGUMENTS, BEFORE, RESULT) \

@@ -1,9 +1,9 @@
 #define _GNU_SOURCE
 #include "new_libraries.h"
 #include "../launching/fault_address.h"
+#include "../messages.h"
 #include "../preloaded.h"
 #include "../tensorrt/tensorrt.h"
-#include "imports.h"
 #include "intercept.h"
 
 #include <dlfcn.h>
@@ -13,70 +13,132 @@
 typedef struct {
     unsigned long long loads; // in the process so far
     long long old_libraries;  // which come first in the loader's list
-} Loaded;
+    bool wants_tensorrt, has_a_driver, has_new_hooks;
+} Search;
 
 static _Atomic unsigned long long loads_seen;
-static atomic_bool is_active, has_the_first_dlsym;
+static _Atomic uintptr_t lowest = UINTPTR_MAX, highest; // of the hooked functions
 
-// A function that the program, or a tool before us, defines for itself must stay the one that is called.
-static void survey(void) {
-    if (!is_preloaded())
-        return;
-    has_the_first_dlsym = early_symbol(RTLD_DEFAULT, "dlsym") == dlsym;
-    for (Hook *hook = hooks; hook->name; hook++) {
-        void *first = early_symbol(RTLD_DEFAULT, hook->name);
-        hook->is_overridden = first && first != early_symbol(RTLD_NEXT, hook->name);
-    }
-    is_active = true;
+EXPORTED void __gmon_start__(void);
+
+bool is_the_driver(Library *library) {
+    return strstr(library->dlpi_name, "/libcuda.so");
 }
 
-// The loader gives our dlsym and ioctl to all but the libraries that are opened with RTLD_DEEPBIND.
-static void *replacement_for(const struct dl_phdr_info *library, const char *name) {
-    if (is_the_driver(library))
-        return strcmp(name, "ioctl") == 0 ? watched_ioctl : NULL;
-    if (strcmp(name, "dlsym") == 0)
-        return has_the_first_dlsym ? dlsym : NULL;
-    Hook *hook = hook_named(name);
-    if (hook && !*library->dlpi_name)
-        hook->is_overridden = false; // what the program seemed to define is only its way to call it
-    return !hook ? tensorrt_hook_named(name) : hook->is_overridden ? NULL : hook->ours;
+static Hook *hook_with(Hook *hook, const void *function) {
+    while (hook->name && hook->real != function)
+        hook++;
+    return hook->name ? hook : NULL;
+}
+
+void *hook_before(const void *function) {
+    if ((uintptr_t)function < lowest || (uintptr_t)function > highest)
+        return NULL;
+    Hook *hook = hook_with(hooks, function);
+    return hook || (hook = hook_with(tensorrt_hooks, function)) ? hook->ours : NULL;
+}
+
+static void adopt(Library *library, Hook *hook, Search *search) {
+    void *real = exported(library, hook->name);
+    if (!holds(library, (uintptr_t)real))
+        return; // it has no such function, or has our hook already
+    hook->real = real;
+    lowest = (uintptr_t)real < lowest ? (uintptr_t)real : lowest;
+    highest = (uintptr_t)real > highest ? (uintptr_t)real : highest;
+    search->has_new_hooks = true;
+    if (!redefine(library, hook->name, hook->ours))
+        send_gap("process-unseen", "");
+}
+
+// A process may have several releases, and each gets hooks of its own.
+static void adopt_tensorrt(Library *library, Search *search) {
+    for (Hook *hook = tensorrt_hooks; hook->name; hook++)
+        if (!hook->real || hook->real == exported(library, hook->name))
+            adopt(library, hook, search);
+    if (holds(library, (uintptr_t)exported(library, tensorrt_hooks->name)))
+        send_gap("second-tensorrt", "");
+}
+
+static void *watching_ioctl(const char *name, __attribute__((unused)) void *bound) {
+    return strcmp(name, "ioctl") == 0 ? watched_ioctl : NULL;
 }
 
 static int count(struct dl_phdr_info *library, size_t size, void *given) {
-    Loaded *loaded = given;
-    loaded->loads = library->dlpi_adds;
-    loaded->old_libraries++;
-    return !size || loaded->loads == loads_seen;
+    Search *search = given;
+    search->loads = library->dlpi_adds;
+    search->old_libraries++;
+    return !size || search->loads == loads_seen;
 }
 
-static int redirect(struct dl_phdr_info *library, size_t size, void *given) {
-    Loaded *loaded = given;
-    if (!size || library->dlpi_adds != loaded->loads)
+static int adopt_exports(struct dl_phdr_info *library, size_t size, void *given) {
+    Search *search = given;
+    if (!size || library->dlpi_adds != search->loads)
         return true; // another load has begun, and its libraries may not be linked yet
-    if (loaded->old_libraries-- <= 0 && !holds(library, (uintptr_t)redirect))
-        redirect_imports(library, replacement_for);
+    bool is_the_first_driver = !search->has_a_driver && (search->has_a_driver = is_the_driver(library));
+    if (search->old_libraries-- > 0)
+        return false;
+    if (is_the_first_driver) {
+        for (Hook *hook = hooks; hook->name; hook++)
+            adopt(library, hook, search);
+        redirect_references(library, watching_ioctl);
+    } else if (search->wants_tensorrt && exported(library, "getInferLibVersion")) {
+        adopt_tensorrt(library, search);
+    }
+    if (!*library->dlpi_name) // built with -pg, a program has its own, which it still calls itself
+        redefine(library, "__gmon_start__", __gmon_start__);
     return false;
 }
 
-__attribute__((constructor)) void redirect_new_libraries(void) {
-    static atomic_bool is_surveyed;
-    if (!atomic_exchange(&is_surveyed, true))
-        survey();
-    while (is_active) {
+static void *hook_instead(__attribute__((unused)) const char *name, void *bound) {
+    return hook_before(bound);
+}
+
+// For the libraries that were linked together with the driver, before it had the hooks.
+static int redirect(struct dl_phdr_info *library, size_t size, __attribute__((unused)) void *given) {
+    if (size && !is_the_driver(library))
+        redirect_references(library, hook_instead);
+    return false;
+}
+
+__attribute__((constructor)) void hook_new_libraries(void) {
+    for (;;) {
         unsigned long long seen = loads_seen;
-        Loaded loaded = {0};
-        dl_iterate_phdr(count, &loaded);
-        if (loaded.loads == loads_seen)
+        Search search = {0};
+        dl_iterate_phdr(count, &search);
+        if (search.loads == loads_seen)
             return;
-        loaded.old_libraries -= loaded.loads - seen;
-        dladdr(NULL, &(Dl_info){0}); // waits for a load in another thread
-        if (!dl_iterate_phdr(redirect, &loaded))
-            loads_seen = loaded.loads;
+        search.old_libraries -= search.loads - seen;
+        // Asking the loader also waits for a load in another thread.
+        search.wants_tensorrt = is_preloaded();
+        bool is_whole = !dl_iterate_phdr(adopt_exports, &search);
+        if (search.has_new_hooks)
+            dl_iterate_phdr(redirect, NULL);
+        if (is_whole)
+            loads_seen = search.loads;
     }
 }
 
 // Every program and library calls this, for gprof's sake, once it is linked and before its constructors run.
 // A hook on dlopen would come after them, and would change where dlopen searches.
-EXPORTED void __gmon_start__(void) {
-    redirect_new_libraries();
+void __gmon_start__(void) {
+    hook_new_libraries();
+}
+
+// In a program that was built with -pg, the first of those calls comes here instead.
+EXPORTED void __monstartup(unsigned long start, unsigned long end) {
+    hook_new_libraries();
+    ((void (*)(unsigned long, unsigned long))symbol(RTLD_NEXT, "__monstartup"))(start, end);
+}
+
+static int wraps(struct dl_phdr_info *library, size_t size, void *address) {
+    if (!size || !holds(library, (uintptr_t)address))
+        return 0;
+    bool is_one = exported(library, "dlsym");
+    for (Hook *hook = hooks; !is_one && hook->name; hook++)
+        is_one = exported(library, hook->name);
+    return is_one && *library->dlpi_name ? 1 : -1;
+}
+
+bool is_in_a_wrapper(uintptr_t address) {
+    return dl_iterate_phdr(wraps, (void *)address) > 0;
 }

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "uses.h"
 #include "../buffers/tensors.h"
+#include "../hooking/new_libraries.h"
 #include "../messages.h"
 #include "../process.h"
 #include "doubts.h"
@@ -34,7 +35,10 @@ static bool is_a_librarys(const Use *use) {
     for (size_t index = 0; file && index < sizeof starts / sizeof *starts; index++)
         if (strncmp(file, starts[index], strlen(starts[index])) == 0)
             return !strstr(file, "/libcudart");
-    return false;
+    if (!file || !is_in_a_wrapper((uintptr_t)use->caller))
+        return false;
+    send_gap("check-failed", "stream order, behind another tool's wrapper"); // which hides who called
+    return true;
 }
 
 // With the lock held. In PyTorch's pool it is the tensor, if one starts there.

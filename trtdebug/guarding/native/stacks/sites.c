@@ -1,12 +1,14 @@
 #define _GNU_SOURCE
 #include "sites.h"
-#include "../hooking/imports.h"
+#include "../hooking/new_libraries.h"
 #include "../messages.h"
 #include "../process.h"
 
+#include <errno.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -76,17 +78,22 @@ static int find_library(struct dl_phdr_info *library, size_t size, void *sought)
     if (!size || !holds(library, search->address))
         return false;
     search->base = library->dlpi_addr;
-    search->path = strdup(*library->dlpi_name ? library->dlpi_name : "/proc/self/exe");
+    // With no loader beside it, the process's file is the loader, which was given the program.
+    const char *program = getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name;
+    search->path = strdup(*library->dlpi_name ? library->dlpi_name : program);
     return true;
 }
 
 void put_site(FILE *file, const char *name, const Site *site) {
     fprintf(file, ",\"%s\":[%s", name, site && site->python ? site->python : "");
-    for (int index = 0; site && index < site->depth; index++) {
+    int first = 0;
+    while (site && first < site->depth && is_in_a_wrapper(site->calls[first] - 1))
+        first++;
+    for (int index = first; site && index < site->depth; index++) {
         Search search = {.address = site->calls[index] - 1}; // within the call, and so on its line
         char *path =
             dl_iterate_phdr(find_library, &search) && search.path ? realpath(search.path, NULL) : NULL;
-        fprintf(file, "%s{\"offset\":%zu", index ? "," : "", search.address - search.base);
+        fprintf(file, "%s{\"offset\":%zu", index > first ? "," : "", search.address - search.base);
         put_text(file, "library", path); // none, if it has been unloaded
         fputc('}', file);
         free(path);

@@ -1,7 +1,7 @@
 #define _GNU_SOURCE
 #include "tensorrt.h"
 #include "../capturing/code.h"
-#include "../hooking/intercept.h"
+#include "../hooking/libraries.h"
 #include "../launching/launches.h"
 #include "../launching/layers.h"
 #include "../messages.h"
@@ -152,8 +152,17 @@ MAKER(load_1, loads[1], made_engine)
 MAKER(load_2, loads[2], made_engine)
 MAKER(build, build, made_engine)
 
+// Looks in the library that an address lies in.
+static void *symbol_beside(const void *address, const char *name, Dl_info *place) {
+    void *library = dladdr(address, place) ? dlopen(place->dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *found = library ? symbol(library, name) : NULL;
+    if (library)
+        dlclose(library);
+    return found;
+}
+
 static void *make(Factory real, bool is_a_builder, void *logger, int32_t header_version) {
-    void *made = real ? real(logger, header_version) : NULL;
+    void *made = real(logger, header_version);
     if (!made || mode() == COPIES_ONLY)
         return made;
     Dl_info place = {.dli_fname = ""};
@@ -174,47 +183,15 @@ static void *make(Factory real, bool is_a_builder, void *logger, int32_t header_
     return made;
 }
 
-// The caller may have been loaded apart from the rest, with a TensorRT of its own, as Python's modules are.
-static Factory factory_for(const void *caller, const char *name) {
-    void *found = symbol(RTLD_NEXT, name);
-    if (!found)
-        found = symbol_beside(caller, name, &(Dl_info){0});
-    return found ? found : symbol_anywhere(name, NULL);
-}
-
-#define FACTORY(NAME, IS_A_BUILDER)                                                                  \
-    static Factory _Atomic looked_up_##NAME;                                                         \
-    static void *found_##NAME(void *logger, int32_t version) {                                       \
-        return make(looked_up_##NAME, IS_A_BUILDER, logger, version);                                \
-    }                                                                                                \
-    static void *NAME(void *logger, int32_t version) {                                               \
-        return make(factory_for(__builtin_return_address(0), #NAME), IS_A_BUILDER, logger, version); \
+#define FACTORY(NUMBER)                                                        \
+    static void *factory_##NUMBER(void *logger, int32_t version) {             \
+        return make(tensorrt_hooks[NUMBER].real, NUMBER % 2, logger, version); \
     }
-FACTORY(createInferRuntime_INTERNAL, false)
-FACTORY(createInferBuilder_INTERNAL, true)
+#define PAIR(RUNTIME, BUILDER)                                            \
+    {.name = "createInferRuntime_INTERNAL", .ours = factory_##RUNTIME}, { \
+        .name = "createInferBuilder_INTERNAL", .ours = factory_##BUILDER  \
+    }
 
-void *tensorrt_hook_named(const char *name) {
-    if (*name != 'c') // most of the names that a process links
-        return NULL;
-    if (strcmp(name, "createInferRuntime_INTERNAL") == 0)
-        return createInferRuntime_INTERNAL;
-    return strcmp(name, "createInferBuilder_INTERNAL") == 0 ? createInferBuilder_INTERNAL : NULL;
-}
-
-static void *adopt(Factory _Atomic *looked_up, void *found, void *ours) {
-    Factory first = NULL;
-    if (atomic_compare_exchange_strong(looked_up, &first, found) || first == found)
-        return ours;
-    if (!enclosing_site && mode() != COPIES_ONLY)
-        send_gap("second-tensorrt", "");
-    return found;
-}
-
-void *hook_tensorrt_export(const char *name, void *found) {
-#define TRY(NAME)                 \
-    if (strcmp(name, #NAME) == 0) \
-        return adopt(&looked_up_##NAME, found, found_##NAME);
-    TRY(createInferRuntime_INTERNAL)
-    TRY(createInferBuilder_INTERNAL)
-    return found;
-}
+// clang-format off
+FACTORY(0) FACTORY(1) FACTORY(2) FACTORY(3) FACTORY(4) FACTORY(5) FACTORY(6) FACTORY(7)
+Hook tensorrt_hooks[] = {PAIR(0, 1), PAIR(2, 3), PAIR(4, 5), PAIR(6, 7), {0}};

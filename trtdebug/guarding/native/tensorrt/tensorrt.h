@@ -1,8 +1,6 @@
 // Gets in front of TensorRT's execute calls: from a new runtime to its engines, and on to their contexts.
 #pragma once
 
-// Returns what a library that links to `name` should call instead, or null.
-void *tensorrt_hook_named(const char *name);
+#include "../hooking/intercept.h"
 
-// Returns what a program that looks up `name` in a library should get instead of `found`.
-void *hook_tensorrt_export(const char *name, void *found);
+extern Hook tensorrt_hooks[]; // for the factories of up to four libraries; it ends with a null name
