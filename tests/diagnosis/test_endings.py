@@ -333,7 +333,7 @@ def test_the_oom_killer_explains_the_exception_of_a_process_that_lost_its_worker
 
 def test_a_kill_after_the_programs_own_word_of_a_stop_is_not_blamed_on_memory():
     log = "Received SIGTERM, shutting down\ncommand terminated with exit code 137\n"
-    assert trtdebug.diagnose(text=log).summary == "the program was stopped from outside"
+    assert trtdebug.diagnose(text=log).summary.startswith("the program was stopped from outside")
 
 
 NO_DEVICE = "cuda.py:9: UserWarning: CUDA initialization: Found no NVIDIA driver on your system.\n"

@@ -106,3 +106,33 @@ def test_glogs_error_ends_a_log_unless_its_file_logs_everything_so():
         for n, word in enumerate(("begins", "ends"))
     )
     assert trtdebug.diagnose(text=OPENING + timing).verdict == "unknown"
+
+
+def test_the_line_that_stopped_a_job_is_quoted():
+    line = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 ***"
+    assert f"line 3: {line}" in trtdebug.diagnose(text=f"{OPENING}{line}\n").summary
+
+
+def test_a_refused_reshape_is_not_the_gpus_for_a_warning_above_it():
+    warning = (
+        "W dso_loader.cc:59] Could not load dynamic library 'libcudart.so.10.1'; dlerror: no such file\n"
+    )
+    assert (
+        first(warning + traceback("ValueError: cannot reshape array of size 12 into shape (5,2)"))[1]
+        == "not-gpu"
+    )
+
+
+def test_a_far_later_error_that_names_another_cause_is_the_one_that_ended_the_build():
+    early = "[E] [TRT] (Unnamed Layer* 7) [Slice]: slice size must be positive, size = [0]\n"
+    late = "[E] [TRT] Myelin Error in compileGraph: 69 (myelinExceededMemBudget)"
+    ending = "\n&&&& FAILED TensorRT.trtexec # trtexec --onnx=a.onnx\n"
+    assert first(early + "[V] [TRT] Tactic: 1\n" * 400 + late + ending) == (late, "workspace-too-small")
+
+
+def test_a_call_for_the_open_modules_is_over_once_they_are_loaded():
+    call = """[ 50.000001] NVRM: installed in this system requires use of the NVIDIA open kernel modules.
+[ 50.000002] NVRM: GPU 0000:02:00.0: RmInitAdapter failed! (0x22:0x56:884)
+"""
+    loaded = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  575.64.03  Release Build\n"
+    assert [trtdebug.diagnose(text=call + then).verdict for then in ("", loaded)] == ["fault", "unknown"]

@@ -70,7 +70,7 @@ def _shows_no_gpu(chain: Chain, circumstances: Circumstances) -> bool:
     """Tell whether the program gave a reason, and nothing in it or after it speaks of a GPU's work."""
     root = chain.root
     # Some of Python's own errors, such as a refused reshape, are known to us only from programs of the GPU.
-    is_near_a_gpu = circumstances.has("gpu-library") or circumstances.has("gpu-package")
+    is_near_a_gpu = any(map(circumstances.has, ("tensorrt", "gpu-package"))) or _has_a_gpu_in_its_frames(root)
     is_plain_python = root.begins and not root.codes and not is_near_a_gpu
     if not (root.role == "stray" or (root.role == "error" and is_plain_python)):
         return False
@@ -82,7 +82,7 @@ def _shows_no_gpu(chain: Chain, circumstances: Circumstances) -> bool:
 
 
 def _has_a_gpu_in_its_frames(root: Event) -> bool:
-    own = range(root.begins or 0, root.line or 0)
+    own = range(root.begins or 0, (root.line or 0) + 1)
     return any(mentions_gpu(line.text) for line in root.excerpt if line.number in own)
 
 

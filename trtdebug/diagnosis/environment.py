@@ -19,6 +19,7 @@ INCIDENTAL = (
     "onnx",
     "host",
     "address_range",
+    "kernel_module",
     "needed",
     "installed",
     "journal",

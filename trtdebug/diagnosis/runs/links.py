@@ -123,7 +123,9 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
         return gap <= (_AFTERMATH_LINES if telling else _CASCADE_LINES)
     if event.role == "consequence":  # a closing summary
         return gap <= _AFTERMATH_LINES or any(each.handling != "warned" for each in errors)
-    if any(not set(suspected(event)).isdisjoint(suspected(earlier)) for earlier in errors):
+    is_news = gap > _AFTERMATH_LINES and names_its_cause(event) and not died
+    shared = suspected(event)[:1] if is_news else suspected(event)
+    if any(not set(shared).isdisjoint(suspected(earlier)) for earlier in errors):
         return True
     if all(each.handling == "warned" for each in group) and event.fatal and not speaks_of_a_gpu(event):
         return False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs.chains import MACHINE_WIDE, Chain, names_its_cause, suspected
-from trtdebug.model import Note
+from trtdebug.model import Event, Fact, Finding, Note
 from trtdebug.parsers.text.error_codes import mentions_gpu
 
 _MOST_OTHER_TROUBLES = 6
@@ -45,3 +45,23 @@ def _weight(chain: Chain) -> tuple[object, ...]:
         root.speaker == "kernel",
         root.last_line or root.line or 0,
     )
+
+
+def put_right(findings: Sequence[Finding]) -> list[Event]:
+    """The kernel's old calls for the open modules are answered, if the log later shows those loaded."""
+    loaded = {
+        each.file: each.line or 0
+        for each in findings
+        if isinstance(each, Fact) and each.name == "kernel_module"
+    }
+    calls = [
+        each
+        for each in findings
+        if isinstance(each, Event) and "open kernel modules" in each.text
+        if (each.last_line or each.line or 0) < loaded.get(each.file, 0)
+    ]
+    answered = {(each.file, each.line or 0) for each in calls}
+    failed_starts = (
+        each for each in findings if answered and isinstance(each, Event) and "RmInitAdapter" in each.text
+    )
+    return calls + [each for each in failed_starts if (each.file, (each.line or 0) - 1) in answered]

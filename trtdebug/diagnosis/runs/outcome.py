@@ -17,7 +17,8 @@ _MOST_NOTES = 3  # on errors that are no incident
 def trace(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> tuple[list[Run], list[Chain], list[Note]]:
     """Return the runs, the chains that deserve an incident, and notes on the rest."""
     foreign = {id(event): event for event in survival.of_other_programs(findings, logs)}
-    runs = split_runs(each for each in findings if isinstance(each, Event) and id(each) not in foreign)
+    left_out = {*foreign, *map(id, machine_report.put_right(findings))}
+    runs = split_runs(each for each in findings if isinstance(each, Event) and id(each) not in left_out)
     asides = [Note(say("incident.set-aside", text=e.text[:160]), e.file, e.line) for e in foreign.values()]
     glimpses: dict[str | None, Glimpses] = {
         each.file: each for each in findings if isinstance(each, Glimpses)

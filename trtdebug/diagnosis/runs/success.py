@@ -44,7 +44,9 @@ def without_incidents(
         end_of_run = (run.next_begins or lengths.get(run.file, 0) + 1) - 1
         for stop in run.with_role("stop"):
             if not run.started and end_of_run - (stop.last_line or stop.line or 0) <= _LINES_OF_AN_EXIT:
-                return "unknown", stop.summary
+                return "unknown", say(
+                    "run.told-to-stop", how=stop.summary, line=stop.line, text=stop.text[-120:]
+                )
         if successes := [event for event in run.with_role("success") if _covers(event, logs)]:
             last = max(reversed(successes), key=lambda event: event.last_line or event.line or 0)
             if doubt := _doubt_after(last, end_of_run):

@@ -69,6 +69,7 @@ _RULES = (
     _inferred("cuda", rf"tools, release {_DOTTED}", "compilation tools, release"),
     _inferred("cudnn", rf"(?:is linked against|loaded) cuDNN {_DOTTED}", "against cudnn", "but loaded cudnn"),
     _inferred("driver", rf"Kernel Module(?: for \w+)?\s+{_DOTTED}", "nvrm: loading", "nvrm version:"),
+    _Rule("kernel_module", ("nvrm version:",), r"NVRM version: NVIDIA UNIX (Open) Kernel"),
     _inferred("driver", rf"kernel reported version is: {_DOTTED}", "kernel reported version"),
     _inferred("gpu", rf"(?:Device|GPU) 0: \"?{_GPU_NAME}(?:\"|,| \(| with |$)", "device 0:", "gpu 0:"),
     _inferred("gpu", rf"(?:name|GPU): {_GPU_NAME}(?:,|$)", "pci bus id", "compute_capability ="),

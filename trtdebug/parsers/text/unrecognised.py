@@ -44,7 +44,8 @@ _ERROR_LEVEL = (
     r"|\[[\d:. -]+ERROR\]|(?:^|\s)E\d{4} \d\d:|(?:^|: )E \S+:\d+\] |\[E:"
     r"|[\d\]] (?:[-|] )?(?:ERROR|FATAL|CRITICAL)\b| - (?:ERROR|CRITICAL) - |\blevel=(?:ERROR|error)\b"
     r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?: |^(?:ERROR|FATAL|CMake Error)[ /:]|\bERROR/\w|[Aa]ssertion failed"
-    r"|^(?:nvcc|ptxas|nvlink) (?:fatal|error) +: |:\d+: fatal error$|Error response from daemon: "
+    r"|^(?:nvcc|ptxas|nvlink|fatbinary|cicc) (?:fatal|error) +: |:\d+: fatal error$"
+    r"|Error response from daemon: "
     r"|^!!! Exception during processing ?!!! \S|^Non-zero status code returned "
     r"|(?:^|: )(?:Invalid argument|Internal|Not found|Unavailable|[A-Z_]*(?:ARGUMENT|INTERNAL|UNAVAILABLE)): "
 )
