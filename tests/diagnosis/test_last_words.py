@@ -125,7 +125,7 @@ def test_a_refused_reshape_is_not_the_gpus_for_a_warning_above_it():
 
 def test_a_far_later_error_that_names_another_cause_is_the_one_that_ended_the_build():
     early = "[E] [TRT] (Unnamed Layer* 7) [Slice]: slice size must be positive, size = [0]\n"
-    late = "[E] [TRT] Myelin Error in compileGraph: 69 (myelinExceededMemBudget)"
+    late = "[E] [TRT] Myelin Error in compileGraph: 69 (Exceeded mem budget of 9. Need 12)"
     ending = "\n&&&& FAILED TensorRT.trtexec # trtexec --onnx=a.onnx\n"
     assert first(early + "[V] [TRT] Tactic: 1\n" * 400 + late + ending) == (late, "workspace-too-small")
 
