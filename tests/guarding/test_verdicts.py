@@ -264,6 +264,13 @@ def test_a_copy_and_a_canary_agree_on_what_is_a_batch(times, is_a_batch):
             "bad-pointer confirmed",
             "host memory",
         ),
+        (
+            illegal(GPU + 2**27, kernel(PLAIN), state="host"),
+            "error",
+            "kernel-out-of-bounds possible",
+            "far outside the buffers",
+        ),
+        (illegal(GPU - 2**40, kernel(PLAIN), state="host"), "error", "bad-pointer likely", "host memory"),
     ],
 )
 def test_each_fault(seen, outcome, cause, words):

@@ -18,6 +18,7 @@ _PAGE = 4096  # the GPU gives no finer address
 _FENCE_REACH = 1 << 29  # half of the way to the next fenced buffer
 # With no fence, an overrun goes on through other buffers until the mapped memory ends.
 _LEAST_REACH, _REACH_IN_SIZES = 1 << 22, 64
+_INDEX_REACH = 16 << 32  # a 32-bit index of 16-byte elements
 
 
 class _Reading(NamedTuple):
@@ -88,7 +89,9 @@ def _read(seen: KernelFault) -> _Reading:
     if near and near.state == "freed" and not _distance(near, page) and (near.fenced or not within_reach):
         return _Reading("kept-freed", near)
     if seen.page.state == "host" and not within_reach:
-        return _Reading("host")
+        # Host mappings lie among the GPU's, so a wild index can land in one.
+        is_in_range = any(each.state == "live" and abs(page - each.start) < _INDEX_REACH for each in given)
+        return _Reading("host-or-far" if is_in_range else "host")
     if len(within_reach) > 1:
         return _Reading("past-one-of")
     # It may have got the pointer from memory.
