@@ -7,7 +7,6 @@ The logs are the fixtures of the causes, or the `*.log` files in DIR, padded to 
 
 import argparse
 import itertools
-import os
 import re
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ import time
 from pathlib import Path
 
 import trtdebug
+from trtdebug.logs.workers import usable_cores
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures" / "causes"
 LOG_BYTES = 900
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--against", metavar="PROGRAM", help="another trtdebug, to compare with")
     options = parser.parse_args()
     logs = list(map(padded, itertools.cycle(samples(options.samples)), range(options.logs)))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     with tempfile.TemporaryDirectory() as folder:
         for number, log in enumerate(logs):
             Path(folder, f"build-{number}.log").write_text(log, encoding="utf-8")

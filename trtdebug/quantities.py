@@ -16,3 +16,8 @@ def figure(value: float) -> str:
 def shape_text(extents: Sequence[int] | None) -> str:
     """Return `8x3x224x224`, as trtexec takes it."""
     return "x".join(map(str, extents or ())) or "scalar"
+
+
+def listed(items: Sequence[object]) -> str:
+    """Return `a, b and c`."""
+    return " and ".join(filter(None, (", ".join(map(str, items[:-1])), str(items[-1]))))

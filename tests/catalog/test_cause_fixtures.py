@@ -26,7 +26,7 @@ def logs_in(path):
 
 
 def unhit_patterns(document, path):
-    lines = [line for _, text in logs_in(path) for line in clean("log", text, 1, ()).lines]
+    lines = [line for _, text in logs_in(path) for line in clean(text, 1, ()).lines]
     return [
         each.pattern
         for each in CATALOG.message_patterns

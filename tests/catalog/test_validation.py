@@ -36,6 +36,7 @@ def test_a_team_can_add_a_message_to_a_known_cause(tmp_path):
     ("old", "new", "words"),
     [
         ('"Plug it in."', "Plug it in.", "line 8"),
+        ('confidence = "confirmed"', 'role = "observed"', "'role' must be one of"),
         ("title", "tilte", "needs a title"),
         ("summary", "sumary", "unknown key 'sumary'"),
         ("[[fixes]]", '[[confirm]]\nsigns = ["jetsun"]\n[[fixes]]', "unknown sign 'jetsun'"),
@@ -108,3 +109,11 @@ def test_a_topic_has_only_known_keys_and_causes(name):
     assert topic.keys() <= {"title", "aliases", "about", "causes", "sources", "sections"}
     assert all(section.keys() == {"title", "steps"} for section in topic["sections"])
     assert set(topic.get("causes", ())) <= store.documents("causes").keys()
+
+
+def test_an_edited_file_counts_in_the_same_process(tmp_path):
+    for word in ("dark", "purple"):
+        (tmp_path / "grabber.toml").write_text(CAUSE.replace("dark", word))
+        assert (
+            trtdebug.diagnose(text=f"grabber 3 went {word}", catalog=tmp_path).summary == "grabber 3 stopped"
+        )

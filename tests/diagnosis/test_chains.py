@@ -1,3 +1,5 @@
+import pytest
+
 import trtdebug
 
 ILLEGAL = "[TRT] [E] Error Code 1: Cuda Runtime (an illegal memory access was encountered)\n"
@@ -98,3 +100,18 @@ def test_a_proof_far_down_the_log_does_not_confirm_the_root():
 def test_a_refused_copy_in_a_compiled_program_is_sent_to_a_plain_run():
     log = "me@box:~$ ./infer\ncudaMemcpy failed: invalid argument\n"
     assert trtdebug.diagnose(text=log).incidents[0].next_step == "trtdebug run -- ./infer"
+
+
+@pytest.mark.parametrize(("again", "is_the_same"), [("X=1 ./b", False), ("./a", True), ("Y=2 ./a", True)])
+def test_a_variable_does_not_make_two_commands_the_same(again, is_the_same):
+    session = f"me@box:~$ X=1 ./a\n{NO_MEMORY}me@box:~$ {again}\nTest PASSED\n"
+    assert ("same command passed" in trtdebug.diagnose(text=session).summary) == is_the_same
+
+
+@pytest.mark.parametrize(("script", "first"), [("score.py", "gpu-out-of-memory"), ("train.py", "not-gpu")])
+def test_a_jobs_next_script_fails_for_want_of_results_but_the_same_script_is_a_new_try(script, first):
+    def traceback(file):
+        return f'Traceback (most recent call last):\n  File "{file}", line 9, in <module>\n    go()\n'
+
+    log = f"{traceback('train.py')}{NO_MEMORY}{traceback(script)}ZeroDivisionError: division by zero\n"
+    assert roots(log)[0][1] == first

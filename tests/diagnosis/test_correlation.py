@@ -38,3 +38,12 @@ def test_an_old_xid_is_not_blamed(diagnose):
     program, old = diagnose(CRASH, XID.format(day=1))
     assert program.causes[0].id != "hardware-fault"
     assert old.root.codes[0].number == 79
+
+
+@pytest.mark.parametrize(
+    "typed", ["CUDA_VISIBLE_DEVICES=0 python t.py", "torchrun t.py", "bash run.sh", "./run.sh"]
+)
+def test_an_xid_is_tied_to_a_program_behind_a_variable_or_a_launcher(diagnose, typed):
+    program = f"me@box:~$ {typed}\nRuntimeError: CUDA error: an illegal memory access was encountered\n"
+    xid = "[ 91.000001] NVRM: Xid (PCI:0000:3b:00): 31, pid=7, name=python, Ch 00000008. MMU Fault\n"
+    assert len(diagnose(program, xid)) == 1

@@ -99,3 +99,12 @@ def test_ctrl_c_on_an_asyncio_server_is_no_fault():
     during = "\nDuring handling of the above exception, another exception occurred:\n\n"
     assert trtdebug.diagnose(text=f"{cancelled}{during}{frame}KeyboardInterrupt\n").verdict == "unknown"
     assert trtdebug.diagnose(text=cancelled).verdict == "fault"
+
+
+@pytest.mark.parametrize(
+    ("typed", "verdict"),
+    [("cd x && ./b", "unknown"), ("cat in | ./b", "unknown"), ("nvidia-smi | wc -l", "clean")],
+)
+def test_a_later_line_counts_if_any_part_of_it_starts_a_program(typed, verdict):
+    session = f"me@box:~$ cd x && ./a\nTest PASSED\nme@box:~$ {typed}\n"
+    assert trtdebug.diagnose(text=session).verdict == verdict

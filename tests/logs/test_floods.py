@@ -61,7 +61,7 @@ def events(text):
 def events_of_every_line(text):
     def one_passage(self):
         self.lines = text.count("\n")
-        yield clean("log", text, 1, range(1, self.lines + 1))
+        yield clean(text, 1, range(1, self.lines + 1))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scan.Scan, "__iter__", one_passage)

@@ -7,7 +7,7 @@ CAPTURING = 'CUDA error at program.py:12 code=900(cudaErrorStreamCaptureUnsuppor
 
 
 def lines_of(*lines):
-    return list(clean("log", "\n".join(lines), 1, ()).lines)
+    return list(clean("\n".join(lines), 1, ()).lines)
 
 
 @pytest.mark.parametrize("width", [100, 120, 132])
@@ -71,5 +71,5 @@ def test_lines_that_a_program_redraws_are_not_taken_for_a_wrap():
         "ok",
     ]
     plain, redrawn = ("\n".join([*bars[:2], *(move + bar for bar in bars)]) for move in ("", "\x1b[2A"))
-    assert clean("log", plain, 1, ()).wrap
-    assert len(clean("log", redrawn, 1, ()).lines) == 5
+    assert clean(plain, 1, ()).wrap
+    assert len(clean(redrawn, 1, ()).lines) == 5

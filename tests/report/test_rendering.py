@@ -247,6 +247,7 @@ def test_a_teams_template_sees_the_json_and_is_escaped(everything, tmp_path):
     (tmp_path / "line.j2").write_text("{{ incidents[0].root.line }}")
     (tmp_path / "team.html.j2").write_text('{% include "line.j2" %} {{ summary }}', encoding="utf-8-sig")
     assert render(everything("<b>"), "html", template=tmp_path / "team.html.j2") == "14 &lt;b&gt;"
+    assert render(everything("<b>"), template=tmp_path / "team.html.j2") == "14 &lt;b&gt;"
 
 
 @pytest.mark.parametrize(

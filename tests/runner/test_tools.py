@@ -207,7 +207,7 @@ def test_a_sanitizer_gets_only_the_options_that_it_has(install, name, options):
 )
 def test_each_driver_is_told_in_its_own_words_to_dump_no_memory(monkeypatch, served, lightweight, last_flag):
     monkeypatch.setattr(coredump, "newest_cuda", lambda: served)
-    settings = coredump.Coredump(Job(["app"], Path("app"), False, {}, Path("run.log"))).launch().defaults
+    settings = coredump.Coredump(Job(Path("app"), False, {}, Path("run.log"))).launch().defaults
     assert settings.get("CUDA_ENABLE_LIGHTWEIGHT_COREDUMP") == lightweight
     assert settings.get("CUDA_COREDUMP_GENERATION_FLAGS", "").split(",")[-1] == last_flag
 

@@ -20,14 +20,13 @@ from trtdebug.capturing.memory import ANY_NEARER_BUFFER, IN_A_STRUCTURE, Memory
 from trtdebug.capturing.model import POINTER_BYTES, Buffer, Capture, Execute, Launch, Parameter, Tensor
 from trtdebug.capturing.refusals import refusal
 from trtdebug.capturing.stops import Stop
-from trtdebug.guarding.executes import need_of
+from trtdebug.guarding.executes import PINNED, need_of
 from trtdebug.guarding.messages import Message, Translator
 from trtdebug.observations import BadPointer, Fault, KernelFault, Overlap, Overrun, Work
 from trtdebug.probe.engine.header import HEAD_BYTES, read_header
 
 _ATTRIBUTE = struct.Struct("<I4x3I52x")  # of a launch: its number, and the start of its value
 _COOPERATIVE, _CLUSTER = 2, 4
-_PINNED = 1
 _TENSORRT = r"lib(?:nvinfer|tensorrt_rtx)"
 _NVIDIAS_OWN = rf"{_TENSORRT}|lib(?:nvonnxparser|nvparsers|tensorrt_onnxparser)|tensorrt\w*\.(?:cpython.*)?so"
 _OF_A_PLUGIN = ("getPluginRegistry", "getCreators", "getPluginCreators")
@@ -113,7 +112,7 @@ def _tensor(given: Message, others: Sequence[Message], memory: Memory, with_data
     if need.shape is None and not given["output"]:
         raise refusal("no-shape", tensor=need.tensor)
     address = buffer["address"]
-    is_host = buffer["state"] == "host" or bool(given["on_host"] and given["region"][0] == _PINNED)
+    is_host = buffer["state"] == "host" or bool(given["on_host"] and given["region"][0] == PINNED)
     place = memory.locate(address, ANY_NEARER_BUFFER) if address and not is_host else None
     if address and not place:  # of the host's memory, only the tensor itself is the call's
         size = min(max(need.size, 1), buffer.get("size", 0) * is_host or model.MOST_BYTES)

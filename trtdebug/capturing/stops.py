@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 import secrets
 import socket
 import socketserver
-import struct
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from trtdebug.guarding.inside import CAPTURE_VARIABLE
 from trtdebug.guarding.messages import Message
+from trtdebug.runner.questions import own_peer
 
 FIRSTS = "firsts"  # in place of a step: the first launch of each kernel, grid and block
 _CHUNK = 1 << 24
@@ -72,10 +71,7 @@ def stopping(steps: Iterable[int | str], look: Callable[[Stop], None]) -> Iterat
     """Yield the variables under which a program stops at `steps`, and at a TensorRT call that is refused."""
 
     def handle(line: socket.socket, *_: object) -> None:
-        process, user, _group = struct.unpack(
-            "3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        )
-        if user == os.getuid():
+        if (process := own_peer(line)) is not None:
             line.settimeout(_SECONDS)
             with suppress(OSError):
                 look(Stop(line, process))

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from trtdebug.cache import cached
+from trtdebug.cache import cached, edition
 from trtdebug.catalog import patterns, store
 from trtdebug.catalog.entries import Amount, Clue, Fix
 
@@ -66,7 +66,7 @@ def banners() -> dict[str, str]:
         files = store.documents("applications").items()
         return marshal.dumps({each.lower(): name for name, file in files for each in file.get("banners", ())})
 
-    found: dict[str, str] = marshal.loads(cached("banners", store.stamp("applications"), index))
+    found: dict[str, str] = marshal.loads(cached("banners", _inputs(), index))
     return found
 
 
@@ -81,8 +81,12 @@ def amount_patterns() -> dict[str, list[str]]:
                 by_trigger.setdefault(trigger, []).append(pattern)
         return marshal.dumps(by_trigger)
 
-    found: dict[str, list[str]] = marshal.loads(cached("amounts", store.stamp("applications"), index))
+    found: dict[str, list[str]] = marshal.loads(cached("amounts", _inputs(), index))
     return found
+
+
+def _inputs() -> bytes:
+    return store.stamp("applications") + edition(__file__, patterns.__file__)
 
 
 def number_in(line: str, pattern: str) -> str | None:

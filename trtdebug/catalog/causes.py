@@ -3,6 +3,7 @@
 import marshal
 import re
 from collections.abc import Iterable, KeysView, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -173,9 +174,17 @@ def _note_alarming(known: dict[str, list[str]], trigger: str, words: Sequence[st
     known[trigger] = sorted({*known.get(trigger, ()), *words}) if is_paired else []
 
 
-@cache
 def load(folder: Path | None = None) -> Catalog:
-    """Return the catalog, with the cause files of `folder` added."""
+    """Return the catalog, with the cause files of `folder` added as they are now."""
+    stamp = b""
+    if folder:
+        with suppress(OSError):  # reading the folder gives the clear message
+            stamp = store.stamp_of(folder)
+    return _load(folder, stamp)
+
+
+@cache
+def _load(folder: Path | None, _stamp: bytes) -> Catalog:
     if folder is None:
         return Catalog()
     from trtdebug.catalog import validation

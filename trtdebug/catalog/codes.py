@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 
 from trtdebug.cache import cached, edition
 from trtdebug.catalog import store
-from trtdebug.model import Family, Role
+from trtdebug.model import Code, Family, Role
 
 RENUMBERED_IN = {"runtime": "CUDA 10.1", "cudnn": "cuDNN 9"}
 SIGNAL_EXIT_BASE = 128
@@ -29,6 +29,10 @@ class CodeEntry(NamedTuple):
     advice: str = ""
     everyday: bool = False  # other software prints the same words, so the message alone proves nothing
     aliases: tuple[str, ...] = ()  # other symbols that the code has had
+
+    def reading(self, number: int | None) -> Code:
+        """Return the code as an event holds it, with the number that the log gave."""
+        return Code(self.family, number, self.symbol, self.meaning)
 
 
 @cache

@@ -33,10 +33,15 @@ def parse(path: Path) -> Document:
 
 @cache
 def stamp(folder: str) -> bytes:
-    """Return something that changes whenever a file of this data folder does."""
+    """Return the `stamp_of` one of our data folders, which do not change while we run."""
+    return stamp_of(DATA / folder)
+
+
+def stamp_of(folder: Path) -> bytes:
+    """Return something that changes whenever a TOML file of this folder does."""
     files = sorted(
         (entry.path, entry.stat().st_size, entry.stat().st_mtime_ns)
-        for entry in os.scandir(DATA / folder)
+        for entry in os.scandir(folder)
         if entry.name.endswith(".toml")
     )
     return repr(files).encode()

@@ -161,15 +161,16 @@ def _wrong_values(entry: Mapping[str, Any], cause_ids: Collection[str]) -> Itera
     for pattern in entry.get("match", ()):
         if min(len(trigger.encode()) for trigger in patterns.triggers(pattern)) < patterns.SHORTEST_TRIGGER:
             yield f"pattern {pattern!r} needs {patterns.SHORTEST_TRIGGER} literal characters in a row"
-    for key, allowed in (
+    for key, kind in (
         ("confidence", Confidence),
         ("role", Role),
         ("effect", Effect),
         ("setting", Setting),
         ("language", Language),
     ):
-        if key in entry and entry[key] not in get_args(allowed):
-            yield f"{key!r} must be one of {', '.join(get_args(allowed))}"
+        allowed = [each for each in get_args(kind) if each != "observed"]  # only a parser can observe
+        if key in entry and entry[key] not in allowed:
+            yield f"{key!r} must be one of {', '.join(allowed)}"
     for cause in entry.get("also", ()):
         if cause not in cause_ids:
             yield f"unknown cause {cause!r}"

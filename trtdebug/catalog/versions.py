@@ -173,3 +173,10 @@ def _before_first(version: Version, supported: tuple[str, ...]) -> bool:
 def _table(name: str) -> dict[str, Any]:
     table: dict[str, Any] = documents("hardware")["versions"][name]
     return table
+
+
+def tensorrt_in_banner(line: str) -> Version:
+    """Read trtexec's tag, in which v8503 is 8.5.3 and v100700 is 10.7.0."""
+    if not (tag := re.search(r"\[TensorRT v(?:(\d)(\d)|(\d\d)(\d\d?))(\d\d)\]", line)):
+        return ()
+    return tuple(map(int, filter(None, tag.groups())))

@@ -69,7 +69,7 @@ def _diagnose(paths: list[str], to: "Destination", encoding: str, catalog: Path 
 
         findings = machine_findings()
         # What is only installed is no sign of what the log ran.
-        installed = (each.name for each in findings if isinstance(each, Fact) and each.weak)
+        installed = (each.name for each in findings if each.weak)
         findings = [*findings, Fact("installed", " ".join(installed))]
     with Recorder(whole=to.format == "bundle") as recorder:
         sources = (recorder.tee(source) for path in paths for source in open_input(path, encoding))

@@ -35,7 +35,7 @@ def command(
     from trtdebug.probe.machine.collecting import collector_script, survey_machine
 
     if script:
-        if python or format or out or template:
+        if python or format or out or template or catalog or fail_on or verbose or redact is not None:
             raise InputError("--script takes no other option: it prints the script, to redirect or pipe")
         sys.stdout.buffer.write(collector_script().encode())  # line feeds alone, on Windows too
         return

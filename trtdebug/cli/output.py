@@ -105,6 +105,12 @@ def destination(
     )
 
 
+def refuse_a_reply(to: "Destination", command: str) -> None:
+    """Only a diagnosis can be drafted as a reply, and the user should hear so before a long run."""
+    if to.format == "reply" and not to.template:
+        raise InputError(f"{command} has no --format reply")
+
+
 def emit(diagnosis: "Diagnosis", to: "Destination", *, logs: "Sequence[LogCopy]" = ()) -> None:
     """Print or write a diagnosis. A bundle holds `logs`, or else the saved log of the diagnosed run."""
     from trtdebug.report.copies import logs_of

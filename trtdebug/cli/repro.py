@@ -78,6 +78,7 @@ def command(
     from trtdebug.scenarios.harness import documents, library
 
     to = output.destination(format, out, redact, template, verbose=verbose)
+    output.refuse_a_reply(to, "repro")
     if sum(map(bool, (name, list_them, everything))) > 1:
         raise InputError("give one of NAME, --list and --all")
     if recorded and record:

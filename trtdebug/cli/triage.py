@@ -43,6 +43,7 @@ def command(
 
     inputs = find_files(paths, include or ())[0] if out and out.exists() else ()
     to = output.destination(format, out, redact, template, inputs=inputs)
+    output.refuse_a_reply(to, "triage")
     result = triage(
         *paths, workers=jobs, include=include or (), encoding=encoding, catalog=catalog, progress=_progress()
     )

@@ -9,6 +9,7 @@ from trtdebug.catalog.entries import Amount, Fix
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs.chains import Chain
 from trtdebug.model import Shown, Step
+from trtdebug.quantities import listed
 
 
 def shown_in(chain: Chain, shown: Sequence[Shown]) -> dict[str, str]:
@@ -25,7 +26,7 @@ def with_changes(step: Step, fix: Fix, values: dict[str, str]) -> Step:
     """Put the changes that `fix` asks for before its own text and code."""
     lower, higher = list(_lower(fix.lower, values)), list(_higher(fix.higher, values))
     sentences = [
-        say(f"amount.{verb}", settings=_listed([change.text for change in changes]))
+        say(f"amount.{verb}", settings=listed([change.text for change in changes]))
         for verb, changes in (("lower", lower), ("raise", higher))
         if changes
     ]
@@ -77,7 +78,3 @@ def _change(amount: Amount, own: float | None, new: float | None, values: dict[s
 
 def _written(number: float) -> str:
     return f"{number:.12g}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

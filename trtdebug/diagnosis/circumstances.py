@@ -14,8 +14,8 @@ from trtdebug.catalog.signs import Sign, signs
 from trtdebug.catalog.versions import (
     FIRST_WITH_A_DRIVER_LOG,
     cuda_against_driver,
-    cuda_served_by,
     parse_version,
+    served_cuda,
 )
 from trtdebug.diagnosis import allocator, amounts, numbering, software
 from trtdebug.diagnosis.environment import gpu_of
@@ -237,8 +237,8 @@ class Circumstances:
     @cached_property
     def _served(self) -> tuple[int, ...]:
         """The newest CUDA that the driver serves."""
-        driver, stated = (parse_version(self.values.get(name)) for name in ("driver", "driver_cuda"))
-        return stated or cuda_served_by(driver)
+        is_a_jetson = bool(self.gpu and self.gpu.jetson)
+        return served_cuda(self.values.get("driver_cuda"), self.values.get("driver"), is_a_jetson)
 
     def _has_a_recent_driver(self) -> bool:
         cuda = parse_version(self._facts.get("cuda"))

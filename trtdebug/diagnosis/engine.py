@@ -38,11 +38,10 @@ def diagnose(
     findings: Sequence[Finding],
     logs: Sequence[LogInfo],
     catalog: Catalog,
-    run: RunInfo | None = None,
     will_be_shown: incidents.WillBeShown | None = None,
 ) -> Diagnosis:
     """Return what the findings add up to."""
-    return conclude(judge(findings), logs, catalog, run, will_be_shown)
+    return conclude(judge(findings), logs, catalog, will_be_shown=will_be_shown)
 
 
 def judge(findings: Sequence[Finding]) -> list[Finding]:

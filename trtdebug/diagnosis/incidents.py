@@ -18,6 +18,7 @@ from trtdebug.diagnosis.rules import stacks
 from trtdebug.diagnosis.runs.chains import Chain, Run, is_sticky
 from trtdebug.model import Event, Incident, Note, RankedCause, Shown, Step
 from trtdebug.observations import Sources
+from trtdebug.parsers.dialects.invocation import program_of
 from trtdebug.parsers.text.messages import Unfilled
 
 _MOST_FOLLOWERS = 50
@@ -104,7 +105,8 @@ def _is_the_same_work(one: Run, other: Run) -> bool:
     """A user changes options between attempts, and keeps the program, its script and its model."""
     first, second = (
         (
-            re.findall(r"^\S+|\S+\.(?:py|sh)\b", run.command or ""),
+            program_of(run.command or ""),
+            re.findall(r"\S+\.(?:py|sh)\b", run.command or ""),
             run.names.get("onnx") or run.names.get("engine"),
         )
         for run in (one, other)

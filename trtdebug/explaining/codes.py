@@ -10,7 +10,6 @@ from trtdebug.catalog.findings import say
 from trtdebug.diagnosis import numbering
 from trtdebug.explaining import causes
 from trtdebug.explaining.model import Entry
-from trtdebug.model import Code
 
 WINDOWS_STATUSES = 1 << 32
 
@@ -42,7 +41,7 @@ def code_entry(code: CodeEntry, catalog: Catalog, number: int | None = None) -> 
 
 def label(code: CodeEntry, number: int | None) -> str:
     """Name a code as a diagnosis does."""
-    return numbering.label(Code(code.family, number, code.symbol, code.meaning))
+    return numbering.label(code.reading(number))
 
 
 def _facts(code: CodeEntry) -> dict[str, str]:

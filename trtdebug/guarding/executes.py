@@ -13,7 +13,7 @@ from trtdebug.tensor_sizes import DTYPES
 # By their numbers in TensorRT's C++ interface.
 _TYPES = "FLOAT HALF INT8 INT32 BOOL UINT8 FP8 BF16 INT64 INT4 FP4 E8M0".split()  # noqa: SIM905
 _FORMATS = "LINEAR CHW2 HWC8 CHW4 CHW16 CHW32 DHWC8 CDHW32 HWC DLA_LINEAR DLA_HWC4 HWC16 DHWC".split()  # noqa: SIM905
-_PINNED = 1
+PINNED = 1
 
 
 def check(call: Message, translator: Translator) -> list[Fault]:
@@ -90,7 +90,7 @@ def _buffer(tensor: Message, translator: Translator) -> Buffer:
         return buffer
     if buffer.kind not in ("device", "pinned"):
         buffer = Buffer(buffer.address, "", start, size)
-    state = "managed" if is_managed else "pinned" if kind == _PINNED else "device"
+    state = "managed" if is_managed else "pinned" if kind == PINNED else "device"
     return buffer._replace(kind=state, context=context, device=device)
 
 

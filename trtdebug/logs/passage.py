@@ -15,7 +15,6 @@ LINES_AFTER = 48  # a backtrace is long
 class Passage(NamedTuple):
     """Consecutive clean lines. Those whose index is not in `own` are only context."""
 
-    file: str
     lines: Sequence[str]
     numbers: Sequence[int]
     stamps: Sequence[str]  # what was stripped from the front of each line
@@ -26,11 +25,10 @@ class Passage(NamedTuple):
         """Return one own line with the context that it would have in a log of any size."""
         near = slice(max(index - LINES_BEFORE, 0), index + LINES_AFTER + 1)
         own = [index - near.start]
-        return Passage(self.file, self.lines[near], self.numbers[near], self.stamps[near], own, self.wrap)
+        return Passage(self.lines[near], self.numbers[near], self.stamps[near], own, self.wrap)
 
 
 def clean(
-    file: str,
     text: str,
     first_number: int,
     wanted: Container[int],
@@ -65,7 +63,7 @@ def clean(
     cleaning.strip_stamps(lines, stamps)
     if records:
         lines = [records.get(number, line) for number, line in zip(numbers, lines, strict=True)]
-    return Passage(file, lines, numbers, stamps, [index for index, own in enumerate(owned) if own], wrap)
+    return Passage(lines, numbers, stamps, [index for index, own in enumerate(owned) if own], wrap)
 
 
 def clean_apart(raw_lines: Mapping[int, bytes]) -> Passage:
@@ -74,7 +72,7 @@ def clean_apart(raw_lines: Mapping[int, bytes]) -> Passage:
     unpacked, stamps = cleaning.unpack_records(text.removesuffix("\n"))
     lines, places, stamps = cleaning.terminal_lines(unpacked, 0, stamps)
     cleaning.strip_own_stamps(lines, stamps, has_tabs="\t" in unpacked)
-    return Passage("", lines, [numbers[place] for place in places], stamps, range(len(lines)))
+    return Passage(lines, [numbers[place] for place in places], stamps, range(len(lines)))
 
 
 def is_wrapped(text: str) -> bool:

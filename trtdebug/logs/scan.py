@@ -116,13 +116,13 @@ class Scan:
         latest = (self._chunk.before + self._chunk.data).removesuffix(b"\n")
         lines = latest.rsplit(b"\n", count)[-count:]
         text = b"\n".join(lines).decode(errors="replace")
-        return clean(self._source.name, text, self.lines - len(lines) + 1, ())
+        return clean(text, self.lines - len(lines) + 1, ())
 
     def above(self, number: int, count: int, header: str) -> Passage:
         """Return a line of the latest chunk and those after it, with `count` above or back to a `header`."""
         before, rest = self._chunk.with_lines_above(number, count, None if self._wrap else header.encode())
         text = (before + rest).decode(errors="replace")
-        return clean(self._source.name, text, number - before.count(b"\n"), (number,), self._wrap)
+        return clean(text, number - before.count(b"\n"), (number,), self._wrap)
 
     def __iter__(self) -> Iterator[Passage | Alone | Stamps | Repeats | Bulk]:
         pieces = table_as_lines(self._source.chunks)
@@ -206,7 +206,7 @@ class Scan:
         while place < len(waiting):
             number, self.is_counted = waiting[place].number, False
             for line, stamp, triggers, reading in () if number in tied else messages[number]:
-                yield Alone(Passage(self._source.name, [line], [number], [stamp], (0,)), triggers, reading)
+                yield Alone(Passage([line], [number], [stamp], (0,)), triggers, reading)
                 if not self.is_counted:
                     break
             if self.is_counted:
@@ -293,9 +293,7 @@ class Scan:
         first_number = (wanted[0] if wanted else chunk.first_number) - before.count(b"\n")
         numbers = wanted if isinstance(wanted, range) else frozenset(wanted)
         text = (before + rest).decode(errors="replace")
-        passage = clean(
-            self._source.name, text, first_number, numbers, self._wrap, self._judge.hides_an_error
-        )
+        passage = clean(text, first_number, numbers, self._wrap, self._judge.hides_an_error)
         if passage.wrap and _is_encoded_data(max(passage.lines, key=len), passage.wrap):
             self._wrap = None
         elif passage.wrap or self._wrap is None or max(map(len, passage.lines)) > self._wrap.width:

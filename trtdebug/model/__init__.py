@@ -2,6 +2,7 @@
 
 from trtdebug.model.diagnosis import NEWEST_FIRST, Diagnosis, Incident, LogInfo, RankedCause, RunInfo, Verdict
 from trtdebug.model.findings import (
+    FAILURES,
     NO_DETAILS,
     SUREST_FIRST,
     Code,
@@ -25,6 +26,7 @@ from trtdebug.model.findings import (
 from trtdebug.model.line import Line
 
 __all__ = [
+    "FAILURES",
     "NEWEST_FIRST",
     "NO_DETAILS",
     "SUREST_FIRST",

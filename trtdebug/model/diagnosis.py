@@ -62,6 +62,7 @@ class RunInfo(NamedTuple):
     peak_gpu_bytes: int | None = None
     program: tuple[str, ...] = ()  # the command as the user gave it
     tool_failed: bool = False  # so it did not get to check the program
+    options: tuple[str, ...] = ()  # of `run`, which bear on what it finds
 
 
 @dataclass(frozen=True)

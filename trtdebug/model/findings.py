@@ -37,6 +37,7 @@ Handling = Literal[
     "uncaught",
 ]
 
+FAILURES: tuple[Role, ...] = ("error", "consequence", "stray")
 SUREST_FIRST: tuple[Confidence, ...] = ("confirmed", "likely", "possible")
 NO_DETAILS: Mapping[str, str] = {}  # a read-only proxy could not be sent to another process
 
@@ -96,6 +97,7 @@ class Event(NamedTuple):
     covers_lines: int = 0  # of a success that speaks only for its own lines
     handling: Handling = "unknown"
     begins: int | None = None  # the first line of its traceback
+    script: str = ""  # the file at the top of its traceback
 
 
 def observed(seen: Observation | Probed, speaker: Speaker = "program") -> Event:

@@ -14,7 +14,7 @@ from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage
 from trtdebug.logs.scan import MOST_LINES_READ, Alone, Bulk, Repeats, Scan, Stamps
 from trtdebug.logs.sources import Source
 from trtdebug.logs.wrapping import starts_a_record
-from trtdebug.model import Event, Fact, Finding, Line, LogInfo, Note
+from trtdebug.model import FAILURES, Event, Fact, Finding, Line, LogInfo, Note
 from trtdebug.observations import NULL_PAGE, BadAccess, GpuException, Hazard, Started, XidReport
 from trtdebug.parsers.base import Parser
 from trtdebug.parsers.dialects import stacks
@@ -23,13 +23,13 @@ from trtdebug.parsers.registry import PARSERS
 from trtdebug.parsers.surroundings import Surroundings
 from trtdebug.parsers.text import conversations, last_words, mentions, speakers, unrecognised
 from trtdebug.parsers.text.ranks import rank_of
-from trtdebug.parsers.triggers import FAILURES, Triggers
+from trtdebug.parsers.triggers import GPU_FAILURES, Triggers
 
 _EXCERPT_LINES_AFTER = 6
 _EXCERPT_WIDTH = 500
 _MOST_EVENTS = 1000  # the first of them, and as many of the latest
 _NO_TROUBLE = ("harmless", "start", "success", "progress")
-_GLIMPSED = (*FAILURES, "stray", "warning", "start")
+_GLIMPSED = (*FAILURES, "warning", "start")
 _NOT_QUOTABLE = ("start", "context")  # a prompt begins a run, whatever was typed at it
 _MOST_OTHER_FINDINGS = 5000
 _PROGRAMS_OF_A_SHARED_JOURNAL = 5  # one service has its manager, and perhaps a script or two
@@ -198,11 +198,7 @@ class _Reader:
             line, event = own, self._triggers.match(own, self._triggers.in_line(own))
         elif event.role == "error" and event.identity == line:
             event = self._match_with_next(passage, index) or event
-        if (
-            event
-            and event.role in (*FAILURES, "stray")
-            and unrecognised.is_only_a_warning(event, passage, index)
-        ):
+        if event and event.role in FAILURES and unrecognised.is_only_a_warning(event, passage, index):
             event = event._replace(handling="warned", fatal=False)
         if event and _is_everyday_talk(event, line) and mentions.explains(line):
             return None
@@ -250,7 +246,7 @@ class _Reader:
             passage.stamps[index], passage.lines[index]
         ):
             finding = finding._replace(speaker="kernel")
-        elif finding.role in (*FAILURES, "stray"):
+        elif finding.role in FAILURES:
             finding = self._surroundings.with_its_traceback(finding, passage, index)
         if finding.role in _GLIMPSED:
             self._surroundings.keep_around(passage, index)
@@ -294,7 +290,7 @@ class _Reader:
 
 def _is_everyday_talk(event: Event, line: str) -> bool:
     """Programs explain their own errors too, but not a crash, and not as "a CUDA ... error"."""
-    if event.role not in FAILURES:
+    if event.role not in GPU_FAILURES:
         return False
     is_a_crash = any(code.family == "signal" for code in event.codes) or (
         event.role == "consequence" and event.fatal

@@ -51,7 +51,12 @@ class Surroundings:
         if len(self._glimpsed) < _MOST_GLIMPSED:
             self._glimpse(passage, header - LINES_BEFORE, header)
         handling = tracebacks.handling(passage.lines, header, index)
-        return event._replace(begins=passage.numbers[header], handling=handling, fatal=handling != "warned")
+        return event._replace(
+            begins=passage.numbers[header],
+            script=tracebacks.script(passage.lines, header, index),
+            handling=handling,
+            fatal=handling != "warned",
+        )
 
     def _glimpse(self, passage: Passage, start: int, end: int) -> None:
         near = slice(max(start, 0), end)

@@ -12,11 +12,11 @@ from trtdebug.logs.gate import Gate
 from trtdebug.logs.judge import Message, Screening
 from trtdebug.logs.literals import Finder
 from trtdebug.logs.passage import Passage
-from trtdebug.model import Event
+from trtdebug.model import FAILURES, Event
 from trtdebug.parsers.base import Parser
 from trtdebug.parsers.text import error_codes, messages, speakers, unrecognised
 
-FAILURES = ("error", "consequence")
+GPU_FAILURES = ("error", "consequence")
 _LINES_REMEMBERED = 2048  # about as many as a chunk holds, since a line that passes the screen is read again
 
 
@@ -109,7 +109,7 @@ class Triggers:
         whole, first, second = (self.match(line, self.in_line(line)) for line in lines)
         if _is_a_known_error(whole) or not (_is_a_known_error(second) or _is_a_known_error(first)):
             return False
-        if whole is None or whole.role in (*FAILURES, "stray"):
+        if whole is None or whole.role in FAILURES:
             return True
         # A warning or a harmless line may quote the error, unless its head alone reads the same.
         is_the_heads = first is not None and (first.role, _causes(first)) == (whole.role, _causes(whole))
@@ -137,7 +137,7 @@ def _single_spaced(text: str) -> str:
 
 
 def _is_a_known_error(event: Event | None) -> bool:
-    return event is not None and event.role in FAILURES and bool(event.codes or event.suspects)
+    return event is not None and event.role in GPU_FAILURES and bool(event.codes or event.suspects)
 
 
 def _causes(event: Event) -> set[str]:

@@ -1,1 +1,1 @@
-"""This machine and its files, as findings."""
+"""What can be seen of this machine and its files."""

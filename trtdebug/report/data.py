@@ -114,6 +114,7 @@ def _run(run: RunInfo) -> Data:
     return run._asdict() | {
         "command": shlex.join(run.command),
         "program": shlex.join(run.program),
+        "options": shlex.join(run.options),
         "environment": dict(run.environment),
         "checked": list(run.checked),
         "not_checked": list(run.not_checked),

@@ -12,7 +12,7 @@ from trtdebug.errors import InputError
 from trtdebug.model import Diagnosis
 from trtdebug.report.copies import HEAD, LogCopy, logs_of
 from trtdebug.report.data import Data, diagnosis_data
-from trtdebug.report.destination import Destination, choose, write
+from trtdebug.report.destination import Destination, choose, template_format, write
 from trtdebug.report.phrases import redactions
 from trtdebug.report.rendering import render_document
 
@@ -25,19 +25,20 @@ PathName = str | os.PathLike[str]
 
 def render(
     diagnosis: Diagnosis,
-    format: Format = "text",
+    format: Format | None = None,
     *,
     redact: bool = True,
     template: PathName | None = None,
     verbose: bool = False,
 ) -> str:
     """Return the report, as `--format` would print it."""
-    if format not in get_args(Format):
+    if format is not None and format not in get_args(Format):
         raise InputError(f"no format {format!r}; there are {', '.join(get_args(Format))}")
     data = diagnosis_data(diagnosis)
     if redact:
         data = _redacted(data, _redactor(logs_of(diagnosis)))
-    to = Destination(format, template=Path(template) if template else None, verbose=verbose)
+    own = Path(template) if template else None
+    to = Destination(format or (template_format(own) if own else "text"), template=own, verbose=verbose)
     return render_document("report", data, to)
 
 

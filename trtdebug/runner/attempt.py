@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from trtdebug import records
@@ -18,14 +18,15 @@ from trtdebug.diagnosis import engine, rules
 from trtdebug.errors import TrtdebugError
 from trtdebug.guarding import native
 from trtdebug.guarding.inside import SOCKET_VARIABLE
-from trtdebug.model import Diagnosis, Event, Fact, RunInfo
-from trtdebug.observations import Ended, Machine, Remark, Sources, Started
+from trtdebug.model import Diagnosis, Event, RunInfo
+from trtdebug.observations import Ended, Remark, Sources, Started
 from trtdebug.parsers import reader
 from trtdebug.parsers.records import as_event
 from trtdebug.probe.driver import newest_cuda
 from trtdebug.runner import logbook, source, tools
 from trtdebug.runner.dumps import read_core_dump
 from trtdebug.runner.hangs.snapshot import Snapshot
+from trtdebug.runner.loaded import this_machine
 from trtdebug.runner.program import Program, find
 from trtdebug.runner.questions import Questions
 from trtdebug.runner.saved_log import SavedLog
@@ -36,7 +37,6 @@ from trtdebug.runner.tools.base import Job, Launch, Reading, Tool
 from trtdebug.runner.watch import DIAGNOSING, FaultWatch
 
 _LONGEST_COMMAND = 16_000  # bytes; a longer one is no use to paste
-_SURVEYING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,16 @@ class Request:
     @cached_property
     def program(self) -> Program:
         return find(self.command, self.environment, self.folder)
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """What someone who repeats the run must type too."""
+        return (
+            *(("--timeout", f"{self.timeout:g}") if self.timeout else ()),
+            *["--until-fault"] * self.until_fault,
+            *["--check-outputs"] * self.check_outputs,
+            *(f"--tool-arg={each}" for each in self.tool_arguments),
+        )
 
 
 def attempt(
@@ -101,7 +111,7 @@ def attempt(
         if tool.asks_questions and launch.libraries:
             questions = stack.enter_context(closing(Questions(side_files.add_records, snapshot.pause.hold)))
             environment[SOCKET_VARIABLE] = questions.address
-        threading.Thread(target=_machine, daemon=True).start()  # so that it is ready at the end
+        threading.Thread(target=this_machine, daemon=True).start()  # so that it is ready at the end
         finished = supervise(
             [*launch.prefix, *request.command],
             environment,
@@ -123,7 +133,7 @@ def attempt(
         dumps = tool.dumps()
         log.add(
             *map(Remark, (*remarks, *_open_first_dump(dumps, log))),
-            tool.job.loaded.of(_machine(), is_python=tool.job.is_python),
+            tool.job.loaded.of(this_machine(), is_python=tool.job.is_python),
         )
         ended = _ended(tool, finished, reading, log, dumps)
         log.add(*side_files.holdings.observations(tool.job.folder))
@@ -144,29 +154,13 @@ def attempt(
             finished.peaks.gpu,
             tuple(request.command),
             failed,
+            request.options,
         )
         return _diagnose(log, request, run)
 
 
-def _machine() -> Machine:
-    """Return this machine's GPU and versions."""
-    with _SURVEYING:
-        return _surveyed()
-
-
-@cache
-def _surveyed() -> Machine:
-    from trtdebug.probe.machine.findings import machine_findings
-
-    facts = [finding for finding in machine_findings() if isinstance(finding, Fact)]
-    return Machine(
-        *({fact.name: fact.value for fact in facts if fact.weak == weak} for weak in (False, True))
-    )
-
-
 def _job(request: Request, log: SavedLog, *, has_driver_log: bool) -> Job:
     return Job(
-        request.command,
         *request.program,
         request.environment,
         log.path,

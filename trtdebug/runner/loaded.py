@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -28,6 +30,7 @@ _LIBRARIES = {
 }
 _OF_PYTHON = ("python", "pytorch", "tensorflow", "nccl")
 _LONGEST_PAUSE = 5.0  # between two looks at one process
+_SURVEYING = threading.Lock()
 
 
 class Loaded:
@@ -78,6 +81,22 @@ class Loaded:
             elif known and (files or name == "cuda"):  # the runtime is usually linked into the program
                 installed[name] = known
         return Machine(has, installed)
+
+
+def this_machine() -> Machine:
+    """Return this machine's GPU and versions."""
+    with _SURVEYING:
+        return _surveyed()
+
+
+@cache
+def _surveyed() -> Machine:
+    from trtdebug.probe.machine.findings import machine_findings
+
+    facts = machine_findings()
+    return Machine(
+        *({fact.name: fact.value for fact in facts if fact.weak == weak} for weak in (False, True))
+    )
 
 
 def _version_of(file: str, installed: str) -> str:

@@ -49,8 +49,7 @@ class Questions:
 
     def _answer(self, line: socket.socket) -> None:
         with line, suppress(OSError), line.makefile("rwb") as file:
-            process, user, _ = struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-            if user == os.getuid():
+            if (process := own_peer(line)) is not None:
                 line.sendall(b"y" if self._may_go_on(file.readline(), process, RemoteMemory(file)) else b"n")
 
     def _may_go_on(self, question: bytes, process: int, memory: RemoteMemory) -> bool:
@@ -73,3 +72,9 @@ class Questions:
         with self._lock:
             self._write(b"".join(records.encode(each) for each in faults if self._repeats.is_new_fault(each)))
         return not any(map(must_stop, faults))
+
+
+def own_peer(line: socket.socket) -> int | None:
+    """Return the process at the other end, unless it is another user's."""
+    process, user, _group = struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return process if user == os.getuid() else None

@@ -17,6 +17,7 @@ from trtdebug.guarding.messages import Translator
 from trtdebug.parsers.text.speakers import DRIVER_PREFIX
 from trtdebug.runner.holdings import OPENINGS, Holdings
 
+FOLDER_PREFIX = "trtdebug-run-"
 DRIVER_VARIABLE = "CUDA_LOG_FILE"
 _MOST_OF_A_KIND = 20  # libraries probe the driver in their loops
 _MOST_KINDS = 5000
@@ -40,7 +41,7 @@ class SideFiles:
         self._translator = Translator()
         self._kinds: Counter[bytes] = Counter()
         with suppress(OSError):
-            self.folder = Path(tempfile.mkdtemp(prefix="trtdebug-run-"))
+            self.folder = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX))
             for variable, name in ((records.FILE_VARIABLE, "records"), (DRIVER_VARIABLE, "driver.log")):
                 (self.folder / name).touch(0o600)
                 self.variables[variable] = str(self.folder / name)

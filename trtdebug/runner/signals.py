@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 _STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
 _FOR_THE_PROGRAM = ("SIGQUIT", "SIGUSR1", "SIGUSR2")
@@ -40,3 +42,11 @@ def interruptions() -> Iterator[Received]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def catches(process: int, number: int) -> bool:
+    """Tell whether Linux shows that a process has a handler for a signal."""
+    with suppress(OSError):
+        caught = re.search(rb"SigCgt:\s*(\w+)", Path(f"/proc/{process}/status").read_bytes())
+        return bool(caught and int(caught[1], 16) >> number - 1 & 1)
+    return False

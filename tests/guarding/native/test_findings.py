@@ -203,4 +203,4 @@ def test_the_report_has_the_loaded_versions_and_the_users_own_command(run, stand
     assert diagnosis.environment["tensorrt"] == "10.16.1"
     assert not {"python", "pytorch", "tensorrt_rtx"} & diagnosis.environment.keys()
     report = trtdebug.render(diagnosis, "markdown", redact=False)
-    assert f"\ntrtdebug run --tool guard -- {program} slow\n" in report
+    assert f"\ntrtdebug run --tool guard --timeout 60 -- {program} slow\n" in report

@@ -16,8 +16,8 @@ from trtdebug.catalog.gpus import Gpu
 from trtdebug.catalog.targets import desktop_code_on_jetson, parse_targets, targets_against_gpu
 from trtdebug.catalog.versions import Conflict, dotted, parse_version
 from trtdebug.diagnosis.environment import gpu_of
-from trtdebug.diagnosis.runs.chains import FAILURES, suspected
-from trtdebug.model import Event, Fact, Finding, Note, Suspect
+from trtdebug.diagnosis.runs.chains import suspected
+from trtdebug.model import FAILURES, Event, Fact, Finding, Note, Suspect
 
 # A conflict counts when the failure already points to its cause, or to one that looks the same in a log.
 _LOOK_ALIKES = {
@@ -62,7 +62,7 @@ def examine(findings: Sequence[Finding], environment: Mapping[str, str]) -> Iter
 def _conflicts(environment: Mapping[str, str], gpu: Gpu | None) -> Iterator[tuple[str, Conflict | None]]:
     """Yield each check, with the fact whose line is its evidence."""
     cuda, tensorrt = parse_version(environment.get("cuda")), parse_version(environment.get("tensorrt"))
-    if cuda and not 4 <= cuda[0] <= 20:  # a driver's number in the wrong field, say
+    if cuda and not 4 <= cuda[0] <= 20:  # no release of CUDA has such a number
         cuda = ()
     who = f"CUDA {dotted(cuda[:2])}"
     if cuda:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.numbering import current_symbol
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
-from trtdebug.diagnosis.runs.chains import FAILURES, is_sticky, suspected
-from trtdebug.model import Event, Finding, Note, Suspect
+from trtdebug.diagnosis.runs.chains import is_sticky, suspected
+from trtdebug.model import FAILURES, Event, Finding, Note, Suspect
 from trtdebug.observations import KernelFault
 
 # When one of these is refused for a reason that we know, work that the program asked for was not done.

@@ -102,7 +102,7 @@ def _failure(seen: Ended, status: int, event: Event) -> Event:
     summary = text = say("run.failed", status=status)
     if entry and (status < 0 or entry.causes):
         summary, text = entry.meaning, say("run.signalled", signal=entry.symbol)
-        reading = (Code(entry.family, entry.number, entry.symbol, entry.meaning),)
+        reading = (entry.reading(entry.number),)
     suspects = _short_of_memory(seen, killed=number == _SIGKILL)
     if number == _SIGKILL and not suspects and seen.oom_kills == 0:
         summary, reading = say("run.killed-from-outside"), ()

@@ -38,9 +38,8 @@ def weigh(findings: Sequence[Finding]) -> Iterator[Finding]:
         if isinstance(seen, Ended) and threads:
             yield _table(threads)
             yield from _odd_ones(threads)
-            yield from (
-                Note(say("hang.unread", reason=why)) for why in {each.unread for each in threads} - {""}
-            )
+            reasons = sorted({each.unread for each in threads} - {""})
+            yield from (Note(say("hang.unread", reason=why)) for why in reasons)
             threads = []
         yield finding
 

@@ -10,7 +10,7 @@ from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.rules import launches
 from trtdebug.diagnosis.rules.guard import found, history, places
 from trtdebug.diagnosis.rules.kernels import is_library_kernel
-from trtdebug.model import Code, Event, Finding
+from trtdebug.model import Event, Finding
 from trtdebug.observations import NULL_PAGE, NULL_PLUS_INDEX, Argument, KernelFault, Work
 
 _ILLEGAL_ADDRESS = 700
@@ -29,7 +29,7 @@ class _Reading(NamedTuple):
 
 def kernel_fault(seen: KernelFault, event: Event) -> Iterator[Finding]:
     entry = codes.by_number("runtime", seen.status)
-    code = (Code(entry.family, entry.number, entry.symbol, entry.meaning),) if entry else ()
+    code = (entry.reading(entry.number),) if entry else ()
     key, buffer, distance = _read(seen) if seen.status == _ILLEGAL_ADDRESS else _Reading("")
     work = _narrowed(seen.work, key, buffer)
     is_a_librarys = work and all(each.layer or is_library_kernel(each.kernel) for each in work)

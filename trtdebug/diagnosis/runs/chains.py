@@ -12,7 +12,6 @@ from trtdebug.model import Event
 from trtdebug.observations import Ended, Started
 from trtdebug.parsers.text.error_codes import mentions_gpu
 
-FAILURES = ("error", "consequence", "stray")
 MACHINE_WIDE = frozenset(
     (cause_ids.HARDWARE_FAULT, cause_ids.DRIVER_BROKEN, cause_ids.FABRIC_MANAGER, cause_ids.POWER_OR_THERMAL)
 )
@@ -21,6 +20,7 @@ _HAVE_A_FALLBACK = (
     *(cause_ids.DRIVER_TOO_OLD, cause_ids.DRIVER_BROKEN, cause_ids.LIBRARY_VERSION_MISMATCH),
     *(cause_ids.ENGINE_VERSION_MISMATCH, cause_ids.ENGINE_CORRUPT, cause_ids.TIMING_CACHE_MISMATCH),
 )
+_FRAMEWORK_WORD = r"(?i)onnx|torch|triton|tensorflow|infer|\.engine\b|\bmodel\b|python"
 _FOLDER_OR_TYPE = r"[^\s/]{0,200}/|torch\.cuda\.\w+Tensor"
 
 
@@ -165,3 +165,13 @@ def has_a_fallback(event: Event) -> bool:
 def is_an_optional_step(event: Event) -> bool:
     """A tool that only warns of a model's flaw, as shape inference finds it, goes on to load the model."""
     return event.handling == "warned" and cause_ids.MODEL_INVALID in suspected(event)[:1]
+
+
+def concerns_us(event: Event) -> bool:
+    """Tell whether the line speaks of a GPU, or of what runs on one."""
+    return bool(event.codes or mentions_gpu(event.text) or re.search(_FRAMEWORK_WORD, event.text))
+
+
+def is_only_stray(chain: Chain) -> bool:
+    """Tell whether nothing in the chain is the GPU's error or ended the process."""
+    return all(event.role == "stray" and not event.fatal for event in chain.events)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs.chains import MACHINE_WIDE, Chain, less_sure, suspected
 from trtdebug.diagnosis.runs.origin import origin, seconds_between
 from trtdebug.model import Note
+from trtdebug.parsers.dialects.invocation import process_of
 
 _SAME_MOMENT_SECONDS = 120
 _PROCESS_NAME_LENGTH = 15  # the kernel keeps no more
@@ -78,6 +78,6 @@ def _who(chain: Chain) -> dict[str, str]:
         found |= origin(event)
     if chain.root.speaker != "kernel":
         found.pop("process", None)  # a journal names the service, not its program
-        if chain.run.command:
-            found["process"] = os.path.basename(chain.run.command.split()[0])
+        if process := process_of(chain.run.command or ""):
+            found["process"] = process
     return found

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from trtdebug import cause_ids
 from trtdebug.diagnosis.runs.chains import (
-    FAILURES,
     Chain,
     Run,
     has_a_fallback,
@@ -22,12 +21,13 @@ from trtdebug.diagnosis.runs.chains import (
 )
 from trtdebug.diagnosis.runs.course import Course, lines_of
 from trtdebug.diagnosis.runs.origin import origin, seconds_between
-from trtdebug.model import Event
+from trtdebug.model import FAILURES, Event
 from trtdebug.observations import BadAccess, GpuException, Hazard
 from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception
 
 _CASCADE_LINES = 12  # errors this close are one cascade, whatever each says
 _AFTERMATH_LINES = 200  # how long after an error a vaguer one may still come from it
+_LINES_TO_THE_NEXT_STEP = 30
 _QUOTED_CHARACTERS = 40
 _LAST_WORDS = 3  # lines
 _OPEN_CHAINS = 4
@@ -150,7 +150,7 @@ def _is_news_after_warnings(event: Event, group: list[Event]) -> bool:
 
 def _stray_follows(event: Event, group: list[Event], gap: int, died: bool) -> bool:
     """An error that gives a reason of its own needs a closer link than one that gives none."""
-    is_explained = is_not_the_gpus(event) and not (died and _lacks_a_result(event))
+    is_explained = is_not_the_gpus(event) and not (died and _lacks_a_result(event, group))
     if event.fatal and not died and not speaks_of_a_gpu(event):
         only_warned = all(each.handling == "warned" for each in _telling(group) or group)
         if only_warned or (is_explained and all(has_a_fallback(each) and not each.fatal for each in group)):
@@ -197,7 +197,7 @@ def _is_another_run(event: Event, group: list[Event], gap: int) -> bool:
     if _comes_after_a_death(event) or "rank" in origin(event):
         return False
     if event.role == "stray":
-        return not _is_quoted_in(event, group) and not _lacks_a_result(event)
+        return not _is_quoted_in(event, group) and not _lacks_a_result(event, group)
     shares_a_cause = any(set(suspected(event)) & set(suspected(each)) for each in group)
     return not shares_a_cause and (gap > _CASCADE_LINES or all(each.role == "stray" for each in earlier))
 
@@ -208,9 +208,15 @@ def _ended_a_cell(event: Event) -> bool:
     return event.role == "stray" and any(re.match(_MARKS_A_CELLS_LINE, text) for text in above)
 
 
-def _lacks_a_result(event: Event) -> bool:
-    """The next step of a script or a notebook looks for what the step that died did not write or define."""
-    return "FileNotFoundError" in event.text or "NameError: " in event.text
+def _lacks_a_result(event: Event, group: list[Event]) -> bool:
+    """The next step of a job or a notebook looks for what the step that died did not write or define."""
+    if "FileNotFoundError" in event.text or "NameError: " in event.text:
+        return True
+    # Another script, right after the GPU's failure, may trip over the empty results in any way.
+    scripts = {each.script for each in group if each.handling == "uncaught"} - {""}
+    is_next = (event.begins or 0) - _last_line_before(event, group) <= _LINES_TO_THE_NEXT_STEP
+    is_another = bool(scripts and event.script) and event.script not in scripts
+    return is_next and is_another and any(each.role == "error" for each in group)
 
 
 def _comes_after_a_death(event: Event) -> bool:

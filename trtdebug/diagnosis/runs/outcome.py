@@ -6,17 +6,27 @@ from collections.abc import Sequence
 
 from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs import correlation, links, machine_report, survival
-from trtdebug.diagnosis.runs.chains import Chain, Run, is_sticky, names_its_cause, split_runs, suspected
+from trtdebug.diagnosis.runs.chains import (
+    Chain,
+    Run,
+    concerns_us,
+    is_only_stray,
+    is_sticky,
+    names_its_cause,
+    split_runs,
+    suspected,
+)
 from trtdebug.diagnosis.runs.course import Course, lines_of
 from trtdebug.diagnosis.runs.origin import origin
 from trtdebug.model import SUREST_FIRST, Event, Fact, Finding, Glimpses, LogInfo, Note
 
 _MOST_NOTES = 3  # on errors that are no incident
+_END_OF_A_JOURNAL = 100  # lines
 
 
 def trace(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> tuple[list[Run], list[Chain], list[Note]]:
     """Return the runs, the chains that deserve an incident, and notes on the rest."""
-    foreign = {id(event): event for event in survival.of_other_programs(findings, logs)}
+    foreign = {id(event): event for event in _of_other_programs(findings, logs)}
     left_out = {*foreign, *map(id, machine_report.put_right(findings))}
     runs = split_runs(each for each in findings if isinstance(each, Event) and id(each) not in left_out)
     asides = [Note(say("incident.set-aside", text=e.text[:160]), e.file, e.line) for e in foreign.values()]
@@ -42,6 +52,19 @@ def trace(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> tuple[list[Ru
     return runs, _in_order_of_importance(chains), ties + notes
 
 
+def _of_other_programs(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> list[Event]:
+    """In a whole system's journal, even a crash is usually some other program's."""
+    lines: dict[str | None, int] = {log.name: log.lines for log in logs}
+    journals = {fact.file for fact in findings if isinstance(fact, Fact) and fact.name == "journal"}
+    return [
+        event
+        for event in findings
+        if isinstance(event, Event) and event.file in journals and event.role in ("stray", "error")
+        if "]:" in event.stamp and event.speaker != "kernel" and not concerns_us(event)
+        if lines[event.file] - (event.line or 0) > _END_OF_A_JOURNAL
+    ]
+
+
 def _that_stand(run: Run, course: Course, asides: list[Note]) -> list[Chain]:
     """Return the chains that deserve an incident. The others leave a note, and perhaps a doubt in the run."""
     results = [each for chain in links.chains(run, course) for each in survival.weigh(chain, course)]
@@ -61,11 +84,11 @@ def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:
         if root.role == "warning":
             sureness = SUREST_FIRST.index(root.suspects[0].confidence) if root.suspects else 3
             return (3, not root.leads, -chain.run.order, sureness, root.line or 0)
-        is_ours = any(map(survival.concerns_us, chain.events))
-        if survival.is_only_stray(chain) and not is_ours and not root.suspects:
+        is_ours = any(map(concerns_us, chain.events))
+        if is_only_stray(chain) and not is_ours and not root.suspects:
             return (4, -chain.run.order, root.line or 0)
         endings = [line for each in chain.events if each.fatal or is_sticky(each) for line in lines_of(each)]
-        is_explained = any(map(suspected, chain.events)) and not survival.is_only_stray(chain)
+        is_explained = any(map(suspected, chain.events)) and not is_only_stray(chain)
         is_the_ending = len(files) == 1 and endings  # among a job's logs, it may only echo another's
         tier = 2 if not (is_explained or is_the_ending) else 1 if root.speaker == "kernel" else 0
         when = float(origin(root).get("seconds", "inf")) if len(files) > 1 else 0

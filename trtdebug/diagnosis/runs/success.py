@@ -10,11 +10,9 @@ from trtdebug.catalog.findings import say
 from trtdebug.diagnosis.runs.chains import Run
 from trtdebug.model import Event, LogInfo, Verdict
 from trtdebug.observations import Ended
+from trtdebug.parsers.dialects.invocation import is_a_chore
 from trtdebug.parsers.records import is_a_record
 
-_ONLY_LOOKS = (
-    r"(?:nvidia-smi|nvcc|dmesg|ls|ll|cd|cat|pwd|echo|exit|logout|clear|pip3?|dpkg|uname|tegrastats)\b"
-)
 _LINES_OF_AN_EXIT = 60
 _LINES_AROUND_A_SURVEY = 10  # a prompt, a login banner
 # Failures have too many wordings to know them all. After a success, a word of trouble is enough for doubt.
@@ -74,7 +72,7 @@ def _doubt_after(success: Event, end_of_run: int) -> str | None:
 
 
 def _only_looks(run: Run) -> bool:
-    return not run.started and bool(re.match(_ONLY_LOOKS, run.names.get("typed", "")))
+    return not run.started and "typed" in run.names and is_a_chore(run.names["typed"])
 
 
 def _covers(success: Event, logs: Sequence[LogInfo]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from trtdebug import cause_ids
@@ -11,16 +11,18 @@ from trtdebug.catalog.findings import say
 from trtdebug.catalog.versions import parse_version
 from trtdebug.diagnosis.runs.chains import (
     Chain,
+    concerns_us,
     has_a_fallback,
     is_a_cancellation,
     is_an_optional_step,
     is_not_the_gpus,
+    is_only_stray,
     is_sticky,
     names_its_cause,
     suspected,
 )
 from trtdebug.diagnosis.runs.course import Course, lines_of
-from trtdebug.model import Event, Fact, Finding, LogInfo, Note
+from trtdebug.model import Event, Note
 from trtdebug.observations import Ended, ErrorCount
 from trtdebug.parsers.text.error_codes import mentions_gpu
 from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception, is_from_tensorrt
@@ -34,7 +36,6 @@ _FEW_TENSORS = 20
 _ONLY_ASKS = r"&&&& FAILED .*# \S*trtexec(?:\.exe)?(?: +--version)? *$"  # it has no such option
 _LACKS_A_COMMAND = r"(?:nvcc|trtexec): (?:(?:command )?not found|No such file)|'nvcc' is not recognized"
 _FRAME = 'File "'
-_FRAMEWORK_WORD = r"(?i)onnx|torch|triton|tensorflow|infer|\.engine\b|\bmodel\b|python"
 _SHORT_OF_MEMORY = (cause_ids.GPU_OUT_OF_MEMORY, cause_ids.HOST_OUT_OF_MEMORY)
 # A program that goes on without one of these packages still runs on the GPU.
 _OPTIONAL = ("triton", "flash_attn", "sageattention", "xformers", "pynvml", "onnx_graphsurgeon")
@@ -62,7 +63,7 @@ def weigh(chain: Chain, course: Course) -> Iterator[Chain | Note | Event]:
         yield Chain(chain.run, [lost._replace(role="warning", fatal=False)])
     else:
         yield _note("incident.outlived", root)
-        if any(_may_have_lost_work(event, chain, course) for event in chain.events):
+        if any(_may_have_lost_work(event, chain) for event in chain.events):
             key = "run.script-passed" if course.exited_with_0 else "run.outlived"
             yield Event("doubt", say(key, line=root.line), file=root.file, line=root.line)
 
@@ -191,7 +192,7 @@ def _is_a_loss(event: Event, course: Course) -> bool:
     return has_a_fallback(event) or is_named or (event.fatal and mentions_gpu(event.text))
 
 
-def _may_have_lost_work(event: Event, chain: Chain, course: Course) -> bool:
+def _may_have_lost_work(event: Event, chain: Chain) -> bool:
     if event.fatal:
         was_caught = event.handling == "caught" or (event.handling != "uncaught" and _is_python(chain))
         return event.handling == "ended-a-worker" or not (was_caught or event.handling == "warned")
@@ -268,26 +269,3 @@ def _counts_only_probes(chain: Chain) -> bool:
         return False
     probes = sum(event.repeats for event in chain.run.with_role("harmless") if "Program hit" in event.text)
     return chain.root.seen.errors <= probes
-
-
-def of_other_programs(findings: Sequence[Finding], logs: Sequence[LogInfo]) -> list[Event]:
-    """In a whole system's journal, even a crash is usually some other program's."""
-    lines: dict[str | None, int] = {log.name: log.lines for log in logs}
-    journals = {fact.file for fact in findings if isinstance(fact, Fact) and fact.name == "journal"}
-    return [
-        event
-        for event in findings
-        if isinstance(event, Event) and event.file in journals and event.role in ("stray", "error")
-        if "]:" in event.stamp and event.speaker != "kernel" and not concerns_us(event)
-        if lines[event.file] - (event.line or 0) > _LONG_AFTER
-    ]
-
-
-def concerns_us(event: Event) -> bool:
-    """Tell whether the line speaks of a GPU, or of what runs on one."""
-    return bool(event.codes or mentions_gpu(event.text) or re.search(_FRAMEWORK_WORD, event.text))
-
-
-def is_only_stray(chain: Chain) -> bool:
-    """Tell whether nothing in the chain is the GPU's error or ended the process."""
-    return all(event.role == "stray" and not event.fatal for event in chain.events)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from trtdebug import cause_ids
+from trtdebug.diagnosis.environment import gpu_of
 from trtdebug.model import Event, Finding, Note
 from trtdebug.model.measurements import Benchmark, Telemetry
 
@@ -67,11 +68,9 @@ def _rank(event: Event) -> tuple[bool, bool, int]:
 
 def _ways_to_lighten(runs: Sequence[Benchmark], environment: Mapping[str, str]) -> dict[str, str]:
     """The next precision down that this GPU runs fast, and the layer that costs most."""
-    from trtdebug.catalog.gpus import find_gpu
-
     details: dict[str, str] = {}
-    gpu = find_gpu(environment.get("gpu") or "")
-    available = {name.upper() for name in gpu.precisions} if gpu else {"FP16"}
+    gpu = gpu_of(environment)
+    available = gpu.precisions if gpu else {"FP16"}
     used = runs[-1].settings.get("precision", "") if runs else ""
     steps = [] if "8" in used or "4" in used else ["INT8"] if "16" in used else ["FP16", "INT8"]
     if faster := next((name for name in steps if name in available), None):

@@ -9,7 +9,7 @@ from trtdebug.catalog.findings import say, suspects, table
 from trtdebug.diagnosis.speed.wording import warning
 from trtdebug.model import Event, Note, Table
 from trtdebug.model.measurements import Benchmark
-from trtdebug.quantities import figure
+from trtdebug.quantities import figure, listed
 
 _GPU_BUSY = 90  # % of the wall time
 _GPU_STARVED = 70
@@ -112,7 +112,7 @@ def _batching(runs: list[Benchmark]) -> Iterator[Event | Note | Table]:
     )
     yield table("benchmark.batches", rows)
     gain = 1 - min(times) / times[0]
-    figures = say("benchmark.by-batch", times=_listed(list(map(figure, times))), batches=_listed(batches))
+    figures = say("benchmark.by-batch", times=listed(list(map(figure, times))), batches=listed(batches))
     if gain >= _LITTLE_GAIN:
         yield Note(say("benchmark.batching-gains", gain=gain, figures=figures), runs[0].file)
     elif batches[-1] < 4 * batches[0] or batches[0] > 4:
@@ -121,7 +121,3 @@ def _batching(runs: list[Benchmark]) -> Iterator[Event | Note | Table]:
     else:
         causes = suspects("benchmark.full-at-first-batch", gain=gain, batch=batches[0])
         yield warning(say("benchmark.saturated", figures=figures), runs[0].file, None, causes)
-
-
-def _listed(items: Sequence[object]) -> str:
-    return f"{', '.join(map(str, items[:-1]))} and {items[-1]}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from trtdebug.catalog.versions import l4t_in
+from trtdebug.catalog.versions import dotted, l4t_in, tensorrt_in_banner
 from trtdebug.logs.literals import Finder
 from trtdebug.logs.passage import Passage
 from trtdebug.model import Fact, Finding
@@ -129,14 +129,8 @@ def _is_from_smi(passage: Passage, index: int) -> bool:
 
 def _encoded(line: str) -> Iterator[Fact]:
     """Read the facts that are not written as they are meant."""
-    if "[TensorRT v" in line and (banner := re.search(r"\[TensorRT v(\d{4,6})\]", line)):
-        digits = banner[1]  # 8503 is 8.5.3, and 100700 is 10.7.0
-        parts = (
-            (digits[0], digits[1], digits[2:])
-            if len(digits) == 4
-            else (digits[:-4], digits[-4:-2], digits[-2:])
-        )
-        yield Fact("tensorrt", ".".join(str(int(part)) for part in parts))
+    if "[TensorRT v" in line and (version := tensorrt_in_banner(line)):
+        yield Fact("tensorrt", dotted(version))
     if "(release)" in line and (l4t := l4t_in(line)):
         yield Fact("l4t", l4t)
     if "-gencode" in line or "CUDA capabilities" in line:

@@ -5,6 +5,7 @@ Only what is known to be such a program is repeated: no list of harmful commands
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -41,19 +42,10 @@ _UPKEEP = (
 _BYSTANDERS = {"rm", "cp", "mv", "mkdir", "touch", "ln", "chmod", "git", "ls", "ll", "pwd", "echo", "date"}
 _BYSTANDERS |= {"clear", "sleep", "sync", "export", "unset", "ulimit"}
 _FILTERS = {"tee", "grep", "head", "tail", "less", "more", "cat", "ts"}
-_LOOKERS = {
-    "cd",
-    "exit",
-    "logout",
-    "nvidia-smi",
-    "nvcc",
-    "dmesg",
-    "pip",
-    "pip3",
-    "dpkg",
-    "uname",
-    "tegrastats",
-}
+_LOOKERS = {"cd", "exit", "logout", "nvidia-smi", "nvcc", "dmesg", "pip", "pip3", "dpkg", "uname"}
+_LOOKERS |= {"tegrastats", "wc", "sort", "awk"}
+# The process that uses the GPU has another name than these.
+_STARTS_ANOTHER = r".*\.(?:sh|py)|torchrun|deepspeed|accelerate|pytest|vllm|yolo|polygraphy|trtllm-\w+"
 
 
 def repeatable(typed: str, *, windows: bool = False) -> str | None:
@@ -76,6 +68,18 @@ def is_a_chore(typed: str) -> bool:
     """Tell whether the line only looks at things or tidies them, and starts no program."""
     parts = (part.split() for part in re.split(_OPERATOR, re.sub(_REDIRECTION, "", typed[:_LONGEST])))
     return all(_bare(words)[1][0] in _BYSTANDERS | _FILTERS | _LOOKERS for words in parts if words)
+
+
+def program_of(command: str) -> str:
+    """Return the path that a command runs, behind its variables and wrappers."""
+    return "".join(_bare(re.findall(rf"(?:{_WORD})(?!\S)|\S+", command))[1][:1])
+
+
+def process_of(command: str) -> str | None:
+    """Return the name that the kernel has for the command's GPU process, if the command shows it."""
+    name = os.path.basename(program_of(command))
+    is_a_launcher = name in _SHELLS | _LAUNCHERS | _PYTHON_LAUNCHERS or re.fullmatch(_STARTS_ANOTHER, name)
+    return None if is_a_launcher else name
 
 
 def goes_to_the_background(typed: str) -> bool:

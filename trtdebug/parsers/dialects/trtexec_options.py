@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from trtdebug.catalog.versions import tensorrt_in_banner
+
 # trtexec's labels, and the names that a comparison shows.
 LABELS = {
     "Model": "model",
@@ -51,10 +53,8 @@ _BUILD_SETTINGS = ("precision", "sparsity")
 def command_settings(line: str) -> dict[str, str]:
     """Read an `&&&& RUNNING` or `&&&& PASSED` line, which may be all that was pasted of the options."""
     options = dict(re.findall(r" --(\w+)(?:=(\S+))?", line))
-    tag = re.search(r"\[TensorRT v(\d{4,6})\]", line)
-    major = int(tag[1][: -4 if len(tag[1]) == 6 else -3]) if tag else 0
     settings = {"streams": "1", "DLA core": "none"}
-    if "TensorRT.trtexec" in line and major < 11:
+    if "TensorRT.trtexec" in line and tensorrt_in_banner(line) < (11,):
         precisions = [name.upper() for name in _PRECISIONS if name in options]
         settings["precision"] = "+".join(["FP32", *(["FP16", "INT8"] if "best" in options else precisions)])
         settings.update({"transfers": "Enabled", "CUDA graphs": "Disabled", "spin wait": "Disabled"})

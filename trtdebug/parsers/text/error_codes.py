@@ -149,12 +149,12 @@ def find(line: str, messages: Iterable[str]) -> Found | None:
         entry, position = named
         if numbered and numbered[0] == "driver":
             entry = _driver_twin(entry)
-        return Found((_code(entry, _number_of(entry, line)),), position)
+        return Found((entry.reading(_number_of(entry, line)),), position)
     if numbered is None:
         return None
     family, number, position = numbered
     entries = [codes.by_number(family, number, old) for old in (False, True)]
-    readings = tuple(dict.fromkeys(_code(entry, number) for entry in entries if entry))
+    readings = tuple(dict.fromkeys(entry.reading(number) for entry in entries if entry))
     return Found(readings or (Code(family, number, "", say("incident.unknown-code")),), position)
 
 
@@ -174,21 +174,17 @@ def find_exit(line: str) -> Found | None:
         entry = codes.by_number("signal", codes.signal_of(int(match[1])))
     if not match or not entry or (entry.family == "signal" and entry.number not in _FATAL_SIGNALS):
         return None
-    return Found((_code(entry, entry.number),), match.start())
+    return Found((entry.reading(entry.number),), match.start())
 
 
 def named(symbol: str) -> tuple[Code, ...]:
     """Return the code of this symbol, for a line that shows the fault but not its number."""
     entry = codes.by_symbol(symbol)
     return (
-        (_code(entry, entry.number if entry.family in ("xid", "signal", "tensorrt") else None),)
+        (entry.reading(entry.number if entry.family in ("xid", "signal", "tensorrt") else None),)
         if entry
         else ()
     )
-
-
-def _code(entry: CodeEntry, number: int | None) -> Code:
-    return Code(entry.family, number, entry.symbol, entry.meaning)
 
 
 def _by_symbol(line: str) -> tuple[CodeEntry, int] | None:

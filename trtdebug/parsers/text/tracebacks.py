@@ -53,7 +53,7 @@ def handling(lines: Sequence[str], header: int, index: int) -> Handling:
         above = []
     if above and re.search(_DONE_WITHOUT, above[-1]):
         return "warned"
-    first_frame = next((line for line in lines[header:index] if re.search(_FRAME, line)), "")
+    first_frame = _first_frame(lines[header:index])
     if re.search(_OF_A_WORKER, "\n".join(above[-2:])) or re.search(_OF_A_WORKER, first_frame):
         return "ended-a-worker"
     if re.search(_OF_A_PACKAGES_IMPORT, first_frame):
@@ -62,3 +62,12 @@ def handling(lines: Sequence[str], header: int, index: int) -> Handling:
         return "caught" if not re.match(_OF_THE_MAIN_THREAD, first_frame) else "unknown"
     # A notebook's frames look different, and it prints only what ended a cell.
     return "uncaught" if not first_frame or re.match(_OF_THE_MAIN_THREAD, first_frame) else "caught"
+
+
+def script(lines: Sequence[str], header: int, index: int) -> str:
+    """Return the file of the outermost frame."""
+    return _first_frame(lines[header:index]).partition('File "')[2].partition('"')[0]
+
+
+def _first_frame(lines: Sequence[str]) -> str:
+    return next((line for line in lines if 'File "' in line and re.search(_FRAME, line)), "")

@@ -1,1 +1,1 @@
-"""A machine's driver, GPUs and software: surveyed, then judged."""
+"""The survey of a machine's driver, GPUs and software."""

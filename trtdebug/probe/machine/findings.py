@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trtdebug.catalog.versions import dotted, jetpack_for, parse_version
-from trtdebug.model import Fact, Finding
+from trtdebug.model import Fact
 from trtdebug.probe.machine.collecting import survey_machine
 from trtdebug.probe.machine.libraries import tensorrt_version, version_of
 from trtdebug.probe.machine.survey import Survey
@@ -25,7 +25,7 @@ _ONLY_INSTALLED = (
 )
 
 
-def machine_findings() -> list[Finding]:
+def machine_findings() -> list[Fact]:
     """Return quick facts about this machine. Launches nothing on the GPU, and never raises."""
     return [
         fact._replace(weak=fact.name in _ONLY_INSTALLED) for fact in facts_of(survey_machine(launch=False))

@@ -36,23 +36,12 @@ def render_document(name: str, data: Data, to: Destination, *, fit: bool = True)
 
     from trtdebug.report.rendering.environment import render_template
 
-    def render(content: Data) -> str:
-        return render_template(
-            name,
-            content,
-            to.format,
-            template=to.template,
-            colour=to.colour,
-            width=to.width,
-            verbose=to.verbose,
-        )
-
     data = map_strings(data, lambda _, text: printable(text))
     if not fit or to.template or to.format not in ("markdown", "reply"):
-        return render(data)
+        return render_template(name, data, to)
     for entries, characters in _CUTS:
         cut: Counter[str] = Counter()
-        text = render(_shortened(data, entries, characters, cut)) + _what_was_cut(cut)
+        text = render_template(name, _shortened(data, entries, characters, cut), to) + _what_was_cut(cut)
         if len(text.encode()) < ISSUE_LIMIT - _ROOM_FOR_THE_USER:
             break
     return text

@@ -19,6 +19,7 @@ from trtdebug.cache import load, save
 from trtdebug.errors import InputError
 from trtdebug.quantities import count
 from trtdebug.report import escaping, phrases
+from trtdebug.report.destination import Destination
 from trtdebug.report.rendering import issue_form, layout
 
 BUILT_IN = Path(templates.__file__).parent
@@ -58,23 +59,14 @@ class _CompiledTemplates(jinja2.BytecodeCache):
         save("template", self._settings + bucket.key.encode(), bucket.bytecode_to_string())
 
 
-def render_template(
-    name: str,
-    data: dict[str, Any],
-    format: str,
-    *,
-    template: Path | None = None,
-    colour: bool = False,
-    width: int | None = None,
-    verbose: bool = False,
-) -> str:
-    """Render the built-in document `name`, or the user's `template`, with the escaping of `format`."""
-    environment = _environment(format, colour, width, verbose)
-    if template:
-        return _render_own(template, environment, data)
-    file = f"{name}.{_SUFFIXES[format]}.j2"
+def render_template(name: str, data: dict[str, Any], to: Destination) -> str:
+    """Render the built-in document `name`, or the user's template, with the escaping of the format."""
+    environment = _environment(to.format, to.colour, to.width, to.verbose)
+    if to.template:
+        return _render_own(to.template, environment, data)
+    file = f"{name}.{_SUFFIXES[to.format]}.j2"
     if not (BUILT_IN / file).exists():
-        raise InputError(f"{name} has no --format {format}")
+        raise InputError(f"{name} has no --format {to.format}")
     text = environment.get_template(file).render(data, document=data)
     return text.strip("\n") + "\n"
 

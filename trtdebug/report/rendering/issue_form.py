@@ -52,7 +52,7 @@ def questions(report: Data) -> list[str]:
         causes = causes[:1]
     open_causes = {cause["id"] for cause in causes}
     keys = [f"question.{name}" for name in store.documents("findings")["question"]]
-    has_sizes = any({"needed", "allocated"} <= set(each["details"]) for each in report["incidents"][:1])
+    has_sizes = any({"needed", "allocation_size"} <= set(each["details"]) for each in report["incidents"][:1])
     if has_sizes or any(each.get("id") == "capture.tensors" for each in report["tables"]):
         keys.remove("question.buffers")
     return [say(key) for key in keys if any(each.cause in open_causes for each in suspects(key))]

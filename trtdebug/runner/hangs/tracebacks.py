@@ -14,6 +14,8 @@ import psutil
 
 from trtdebug.guarding.inside import STACKS_SUFFIX
 from trtdebug.observations import Frame
+from trtdebug.runner.side_files import FOLDER_PREFIX
+from trtdebug.runner.signals import catches
 
 _TO_WRITE = 0.1  # seconds
 _FRAME = r'File "(.*)", line (\d+) in (.*)'
@@ -22,7 +24,8 @@ _FRAME = r'File "(.*)", line (\d+) in (.*)'
 def ask(process: psutil.Process) -> list[tuple[Frame, ...]]:
     """Return each thread's calls, in Python's order of threads. Only a Python that listens has the file."""
     for file in process.open_files():
-        if "trtdebug-run-" in file.path and file.path.endswith(STACKS_SUFFIX) and _has_its_handler(process):
+        is_ours = FOLDER_PREFIX in file.path and file.path.endswith(STACKS_SUFFIX)
+        if is_ours and catches(process.pid, signal.SIGRTMAX - 1):
             known = Path(file.path).stat().st_size
             process.send_signal(signal.SIGRTMAX - 1)
             time.sleep(_TO_WRITE)
@@ -33,8 +36,3 @@ def ask(process: psutil.Process) -> list[tuple[Frame, ...]]:
                 for thread in text.split("(most recent call first)")[1:]
             ]
     return []
-
-
-def _has_its_handler(process: psutil.Process) -> bool:
-    caught = re.findall(rb"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_bytes())[0]
-    return bool(int(caught, 16) >> (signal.SIGRTMAX - 2) & 1)

@@ -43,14 +43,14 @@ def supervise(
     environment: Mapping[str, str],
     output: Output,
     *,
-    folder: Path | None = None,
-    timeout: float | None = None,
-    has_faulted: Callable[[], bool] = bool,
-    look_at: Callable[[Sequence[int]], None] = lambda _: None,
-    before_stopping: Callable[[Sequence[psutil.Process], float], None] = lambda *_: None,
-    at_ctrl_c: Callable[[Sequence[psutil.Process], float], None] = lambda *_: None,
-    cancel: threading.Event | None = None,
-    stdin: int | None = None,
+    folder: Path | None,
+    timeout: float | None,
+    has_faulted: Callable[[], bool],
+    look_at: Callable[[Sequence[int]], None],
+    before_stopping: Callable[[Sequence[psutil.Process], float], None],
+    at_ctrl_c: Callable[[Sequence[psutil.Process], float], None],
+    cancel: threading.Event | None,
+    stdin: int | None,
 ) -> Finished:
     """Run a command until it exits or must be stopped."""
     started = time.monotonic()

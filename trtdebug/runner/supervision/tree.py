@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from trtdebug.runner.signals import catches
 from trtdebug.runner.supervision.child import Child
 from trtdebug.runner.tools.sanitizer import STATUS_SCRIPT
 
@@ -74,7 +73,7 @@ class Tree:
             with suppress(psutil.Error):
                 if process.name().startswith(_DEBUGGERS):
                     process.kill()  # or it reports the program's end as a crash of its own
-        handling = list(filter(_handles_sigterm, members))
+        handling = [each for each in members if catches(each.pid, signal.SIGTERM)]
         for process in members:
             with suppress(psutil.Error):
                 process.terminate()
@@ -93,13 +92,6 @@ class Tree:
 
 def _is_a_tool(process: psutil.Process) -> bool:
     return process.name().startswith(_TOOL_PROCESSES) or STATUS_SCRIPT in process.cmdline()[:3]
-
-
-def _handles_sigterm(process: psutil.Process) -> bool:
-    with suppress(OSError):
-        caught = re.search(rb"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_bytes())
-        return bool(caught and int(caught[1], 16) >> signal.SIGTERM - 1 & 1)
-    return False
 
 
 def _is_alive(process: psutil.Process) -> bool:

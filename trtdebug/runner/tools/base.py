@@ -17,8 +17,7 @@ from trtdebug.runner.saved_log import SavedLog
 class Job:
     """A program that is about to run."""
 
-    command: Sequence[str]
-    file: Path  # that the command starts
+    file: Path  # that its command starts
     is_python: bool
     environment: Mapping[str, str] = field(repr=False)
     log: Path

@@ -9,7 +9,7 @@ from trtdebug.catalog.codes import by_number
 from trtdebug.catalog.findings import say
 from trtdebug.catalog.gpus import clock_reasons
 from trtdebug.diagnosis.rules.wording import fault, warning
-from trtdebug.model import Code, Event, Suspect
+from trtdebug.model import Event, Suspect
 from trtdebug.model.measurements import Flag
 from trtdebug.probe.machine.libraries import winners
 from trtdebug.probe.machine.survey import (
@@ -138,9 +138,7 @@ def _failed_call(call: str, result: str) -> Event:
     suspects = tuple(
         Suspect(cause, "possible" if rank else "likely", why) for rank, cause in enumerate(causes)
     )
-    return Event(
-        "error", summary, suspects, codes=(Code("driver", entry.number, entry.symbol, entry.meaning),)
-    )
+    return Event("error", summary, suspects, codes=(entry.reading(entry.number),))
 
 
 def check_device(index: int, device: Device) -> Iterator[Event]:

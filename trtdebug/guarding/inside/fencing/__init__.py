@@ -1,1 +1,1 @@
-"""Fences: an allocator whose buffers end against unmapped addresses, and its hooks for each library."""
+"""Hooks that take each library's buffers from the native guard's fences."""

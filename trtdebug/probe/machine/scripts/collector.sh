@@ -42,7 +42,7 @@ collect() {
     soon python3 -c 'import sys; print("\n".join([sys.version.split()[0]] + sys.path))' | {
         read -r version && say python "$version"
         while IFS= read -r folder; do [ -n "$folder" ] && ls "$folder"; done
-    } | grep -iE '^(trtdebug-fact|(nvidia|tensorrt|cuda|cupy|pycuda|torch|tensorflow|jax|onnx).*-info$)' |
+    } | grep -iE '^(trtdebug-fact|(nvidia|tensorrt|cuda|cupy|pycuda|torch|tensorflow|jax|onnx|triton|polygraphy|numba).*-info$)' |
         sed '/^trtdebug-fact/!s/^/trtdebug-fact package /'
     soon python3 -I - <<'PYTHON'
 @LAUNCH@
