@@ -115,3 +115,31 @@ def test_a_jobs_next_script_fails_for_want_of_results_but_the_same_script_is_a_n
 
     log = f"{traceback('train.py')}{NO_MEMORY}{traceback(script)}ZeroDivisionError: division by zero\n"
     assert roots(log)[0][1] == first
+
+
+@pytest.mark.parametrize(
+    ("between", "lines"), [("", [1]), ("make: *** [Makefile:9: all] Error 2\n", [1, 303])]
+)
+def test_a_builds_first_error_is_its_root_however_many_warnings_follow(between, lines):
+    warnings = 'a.cu(7): warning #177-D: variable "x" was declared but never referenced\n' * 300
+    first, later = (f'a.cu(9): error: identifier "{name}" is undefined\n' for name in ("rows", "width"))
+    log = f"{first}{between}{warnings}{later}make: *** [Makefile:9: all] Error 2\n"
+    assert sorted(roots(log)) == [(line, "not-gpu") for line in lines]
+
+
+def test_cmakes_error_is_quoted_with_its_message():
+    log = "CMake Error at CMakeLists.txt:9 (message):\n  Could NOT find MPI (missing: MPI_C_FOUND)\n"
+    assert trtdebug.diagnose(text=log).summary.endswith(": Could NOT find MPI (missing: MPI_C_FOUND)")
+
+
+def test_an_exception_that_quotes_a_servers_traceback_ends_the_run():
+    log = (
+        "ClientError: the request failed: Traceback (most recent call last):\n"
+        "  File \"model.py\", line 4, in execute\n    go()\nKeyError: 'text'\n"
+    )
+    assert trtdebug.diagnose(text=log + "\n" * 200).verdict == "fault"
+
+
+def test_a_checkers_total_is_not_the_programs_success():
+    (incident,) = trtdebug.diagnose(text=f"{NO_MEMORY}========= ERROR SUMMARY: 0 errors\n").incidents
+    assert not [note for note in incident.notes if "success" in note.text]

@@ -105,3 +105,32 @@ def test_code_in_another_language_is_left_out(language, error, code):
     assert any(code in fix.code for fix in fixes(error + "\n"))
     assert fixes(f"{language}{error}\n")
     assert not any(code in fix.code for fix in fixes(f"{language}{error}\n"))
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        (
+            "ggml_cuda_init: found 1 CUDA devices\n"
+            + "\n" * 40
+            + "torch.OutOfMemoryError: CUDA out of memory.",
+            "batch size",
+        ),
+        (
+            "[TRT] [E] Skipping tactic 0x1 due to exception Assertion pluginUtils::isSuccess(status) failed\n"
+            "[TRT] [E] Error Code 10: Internal Error (Could not find any implementation for node crop.)",
+            "A plugin returned an error",
+        ),
+        (
+            'Traceback (most recent call last):\n  File "a.py", line 9, in <module>\n    open(out, "wb")\n'
+            "FileNotFoundError: [Errno 2] No such file or directory: 'out/m.onnx'",
+            "is writing that file",
+        ),
+        (
+            "I0101 10:00:00.1 1 pb_stub.cc:346] Failed to initialize Python stub: KeyError: 'size'",
+            "the model's own Python code",
+        ),
+    ],
+)
+def test_the_first_fix_is_for_the_code_that_failed(log, words):
+    assert words in trtdebug.diagnose(text=log).incidents[0].causes[0].fixes[0].text

@@ -22,7 +22,10 @@ class Sign(NamedTuple):
 @cache
 def signs() -> Mapping[str, Sign]:
     """Return every sign by its name."""
-    of_applications = {name: file["signs"] for name, file in store.documents("applications").items()}
+    of_applications = {
+        name: {"phrases": tuple(file["signs"]), "unless": file.get("unless", "")}
+        for name, file in store.documents("applications").items()
+    }
     return {
         name: Sign(**entry) if isinstance(entry, dict) else Sign(tuple(entry))
         for name, entry in (store.documents()["signs"] | of_applications).items()

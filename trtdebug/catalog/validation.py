@@ -53,6 +53,7 @@ _TOP_FIELDS: dict[str, type] = {
 }
 _APPLICATION_FIELDS: dict[str, type] = {
     "name": str,
+    "unless": str,
     "library": bool,
     "settings": dict,
     "amounts": dict,

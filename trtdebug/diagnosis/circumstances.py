@@ -74,7 +74,11 @@ class Circumstances:
         return self._chain.root.speaker == "program" and not self._chain.run.started
 
     def _runs(self, name: str) -> bool:
-        return name in self._started or self._shows(signs()[name])
+        sign = signs()[name]
+        return (name in self._started and not self._rules_out(sign)) or self._shows(sign)
+
+    def _rules_out(self, sign: Sign) -> bool:
+        return bool(sign.unless and re.search(sign.unless, self._line))
 
     @cached_property
     def details(self) -> dict[str, str]:
@@ -218,7 +222,7 @@ class Circumstances:
         return sorted(earlier, key=lambda event: min(event.last_line or event.line or 0, root_line))[-1:]
 
     def _shows(self, sign: Sign) -> bool:
-        if sign.unless and re.search(sign.unless, self._line):
+        if sign.unless and self._rules_out(sign):
             return False
         if not self._phrases.isdisjoint(sign.phrases):
             text = re.sub(sign.ignore, "", self._surroundings) if sign.ignore else self._surroundings
@@ -274,6 +278,8 @@ class Circumstances:
                 root = self._chain.root
                 kernel = self.details.get("kernel", "")
                 return software.is_outside_attention(root, kernel, is_late=is_sticky(root))
+            case "raised-by-user":
+                return "raised" in self.details
             case "own-check":
                 return self._chain.root.role == "stray"
             case "closing-words":

@@ -117,7 +117,7 @@ def complaint(line: str) -> str:
     """Return the line from its exception's name on, or else without its logger's prefix."""
     if raised := re.search(r"\b[A-Z]\w*(?:Error|Exception): ", line[:_LONGEST_LINE]):
         return line[raised.start() :]
-    prefix = re.match(rf"{_PREFIXES[2]}|{_PREFIXES[0]}", line)
+    prefix = re.match(rf"CMake Error at .*?\):|{_PREFIXES[2]}|{_PREFIXES[0]}", line)
     return line[prefix.end() :].lstrip(" :]-") or line if prefix else line
 
 

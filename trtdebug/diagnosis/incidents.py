@@ -23,6 +23,7 @@ from trtdebug.parsers.text.messages import Unfilled
 
 _MOST_FOLLOWERS = 50
 _HEADLINE_WIDTH = 120
+_A_CHECKERS_TOTAL = "SUMMARY: 0 "  # it follows a failed program too
 _UNDER_GDB = "trtdebug run --tool gdb -- {command=YOUR_COMMAND}"
 WillBeShown = Callable[[Incident], bool]  # asked before the incident has its words and its advice
 
@@ -184,6 +185,8 @@ def _notes(chain: Chain, runs: Sequence[Run], circumstances: Circumstances) -> I
         success = passed.with_role("success")[0]
         yield Note(say("incident.later-run-passed"), success.file, success.line)
     elif success_after := [
-        event for event in chain.run.with_role("success") if (event.last_line or event.line or 0) > root.line
+        event
+        for event in chain.run.with_role("success")
+        if (event.last_line or event.line or 0) > root.line and _A_CHECKERS_TOTAL not in event.text
     ]:
         yield Note(say("incident.success-after"), root.file, success_after[0].line)

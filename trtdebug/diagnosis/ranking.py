@@ -126,7 +126,10 @@ def _leads_of_the_kernel(event: Event) -> list[_Lead]:
 
 def _later_leads(event: Event, root: Event, suspected: set[str]) -> list[_Lead]:
     """A later error speaks where the root leaves the cause open. Otherwise only its proof counts."""
-    if not is_sticky(root) and (event.line or 0) - (root.line or 0) > _PROOF_LINES:
+    is_far = not is_sticky(root) and (event.line or 0) - (root.line or 0) > _PROOF_LINES
+    if is_far and root.fatal and not event.fatal:  # what ended a process or a test has its reason beside it
+        return [lead._replace(tier=Tier.GUESS) for lead in _leads(event)]
+    if is_far:
         event = less_sure(event)
     may_decide = not names_its_cause(root) and (event.role == "error" or root.role != "error")
     if may_decide and not is_sticky(root):

@@ -63,8 +63,8 @@ _STAMPS = (
 )
 _STAMP = f"(?:(?:{'|'.join(_STAMPS)}) ?){{1,5}}"
 _IN_A_TRACEBACK = r'Traceback \(most recent call last\):$|  File "[^"]+", line \d+'
-# A logger's level tells whether the exception was handled, so it stays.
-_PREFIX = r"(?!.*(?:WARN|DEBUG|ERROR|\b[IWEV]\d{4} ))(?=.*\w).{0,200}[\s:|>\])]"
+# A logger's level tells whether the exception was handled, so it stays. So does an exception that quotes one.
+_PREFIX = r"(?!\w+Error: |.*(?:WARN|DEBUG|ERROR|\b[IWEV]\d{4} ))(?=.*\w).{0,200}[\s:|>\])]"
 _LINES_AFTER_A_FRAME = 8
 _JOB_AND_STEP = r"(?:[^\t]{1,200}\t[^\t]{1,200}\t(?=\S{10}T\d\d:))?"  # gh run view --log
 _LINE_NUMBER = r" {0,6}\d{1,7}(?:\t|[:.] ?| {1,2}\| ?| {1,2}|$)"

@@ -253,7 +253,7 @@ class _Reader:
         events[key] = finding._replace(
             file=self._file,
             line=finding.line or number,
-            text=finding.text or passage.lines[index].strip(),
+            text=finding.text or unrecognised.with_its_reason(passage.lines, index),
             stamp=passage.stamps[index],
             excerpt=tuple(
                 map(Line, passage.numbers[nearby], [line[:_EXCERPT_WIDTH] for line in passage.lines[nearby]])

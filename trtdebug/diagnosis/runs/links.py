@@ -23,7 +23,7 @@ from trtdebug.diagnosis.runs.course import Course, lines_of
 from trtdebug.diagnosis.runs.origin import origin, seconds_between
 from trtdebug.model import FAILURES, Event
 from trtdebug.observations import BadAccess, GpuException, Hazard
-from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception
+from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception, is_from_a_compiler
 
 _CASCADE_LINES = 12  # errors this close are one cascade, whatever each says
 _AFTERMATH_LINES = 200  # how long after an error a vaguer one may still come from it
@@ -36,6 +36,7 @@ _ONE_KERNEL_REPORT_SECONDS = 60
 _AFTER_A_DEATH = (cause_ids.TEARDOWN_ORDER, cause_ids.COLLECTIVE_TIMEOUT)
 _UNKNOWN = ("stray", "doubt")
 _ABOUT_A_VALUE = r"(?:Value|Index|Key|Type|Attribute)Error"  # not how a parent reports a failed child
+_ENDS_A_BUILD = r"^g?make: \*\*\* |ninja: build stopped|subprocess\.CalledProcessError"
 _ABORTS = r"(?i)abort|terminate called"
 _CLEANS_UP = r"(?i)~\w|free|dealloc|destroy"
 _CLOSED_CHANNEL = r"(?:EOF|BrokenPipe|ConnectionReset)Error|(?:handle|Queue .*) is closed|on closed file"
@@ -104,6 +105,8 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
         return poisoned and not died  # after a death, work is a new process's
     if _is_another_run(event, group, start - last):
         return False
+    if _is_of_the_same_build(event, group):
+        return True
     if poisoned or (died and _comes_after_a_death(event)):
         return True
     if all(map(is_an_optional_step, group)) and event.role == "error" and event.handling != "warned":
@@ -202,6 +205,13 @@ def _is_another_run(event: Event, group: list[Event], gap: int) -> bool:
     return not shares_a_cause and (gap > _CASCADE_LINES or all(each.role == "stray" for each in earlier))
 
 
+def _is_of_the_same_build(event: Event, group: list[Event]) -> bool:
+    """A compiler goes on after an error, past any number of warnings, and the later ones often come of it."""
+    if event.role != "stray" or not (is_from_a_compiler(event.text) and is_from_a_compiler(group[0].text)):
+        return False
+    return not any(re.search(_ENDS_A_BUILD, each.text) for each in group)
+
+
 def _ended_a_cell(event: Event) -> bool:
     """In a notebook, no parent process repeats an exception: each ends a cell of its own."""
     above = (line.text for line in event.excerpt if line.number < (event.line or 0))
@@ -293,7 +303,8 @@ def _all_came_of(reason: Event, errors: list[Event]) -> bool:
 def _gives_a_reason(event: Event) -> bool:
     if event.role != "stray" or event.handling == "warned" or is_a_cancellation(event):
         return False
-    return event.fatal or bool(event.suspects or re.search(_NAMES_AN_EXCEPTION, event.text))
+    says_why = event.suspects or re.search(_NAMES_AN_EXCEPTION, event.text) or is_from_a_compiler(event.text)
+    return event.fatal or bool(says_why)
 
 
 def _is_witness(event: Event) -> bool:

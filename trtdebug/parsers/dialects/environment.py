@@ -39,6 +39,7 @@ def _inferred(name: str, pattern: str, *triggers: str) -> _Rule:
 
 
 _DOTTED = r"(\d+(?:\.\d+){0,3})"
+_TENSORRT_PACKAGE = r"(?i)TensorRT-(?!99\.)(\d\d?\.[\d.]*\d)"  # nvidia-tensorrt 99 only installs the real one
 _RULES = (
     _stated("tensorrt", "tensorrt version"),
     _stated("tensorrt", "trt version")._replace(triggers=("trt version:",)),  # plugins' names end in _TRT
@@ -59,7 +60,7 @@ _RULES = (
     _Rule("cudnn", ("cuda-version:",), rf"cuDNN: {_DOTTED}"),
     _Rule("nccl", ("nccl version",), rf"NCCL version {_DOTTED}"),
     _inferred("tensorrt", r"(?:with|[Uu]sing) TensorRT (\d+\.[\d.]*\d)", "with tensorrt ", "using tensorrt "),
-    _inferred("tensorrt", r"(?i)TensorRT-(\d\d?\.[\d.]*\d)", *(f"tensorrt-{digit}" for digit in "123456789")),
+    _inferred("tensorrt", _TENSORRT_PACKAGE, *(f"tensorrt-{digit}" for digit in "123456789")),
     _inferred("tensorrt", rf"/libnvinfer\.so\.{_DOTTED}", "/libnvinfer.so."),
     _inferred("tensorrt_rtx", rf"libtensorrt_rtx\.so\.{_DOTTED}", "libtensorrt_rtx.so."),
     _inferred("cuda", r"/cuda-(\d\d?\.\d)\b", "/cuda-1", "/cuda-7", "/cuda-8", "/cuda-9"),
@@ -76,6 +77,7 @@ _RULES = (
     _inferred("gpu", rf"{_GPU_NAME} with CUDA capability", "with cuda capability"),
     _inferred("gpu", rf"Product Name +: {_GPU_NAME}\s*$", "product name  "),
     _inferred("gpu", rf"CUDA:0 \({_GPU_NAME},", "cuda:0 ("),
+    _inferred("gpu", rf"Device: cuda:0 {_GPU_NAME} : ", "device: cuda:0 "),
     _inferred("compute_capability", r"Device 0:.{0,80} compute capability (\d\d?\.\d)\b", "device 0:"),
     _inferred("engine", r"([\w./\\-]{1,300}\.(?:engine|plan|trt))\b", "engine from file", "file located at"),
     _inferred("onnx", r"Input filename:\s+(\S+\.onnx)", "input filename:"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from trtdebug.catalog.findings import say
 from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage
@@ -43,11 +44,15 @@ _ERROR_LEVEL = (
     r"^\W{0,3}(?:ERROR|FATAL|Error|error|Fatal error)\b[^\w\s]{0,3}[:\]]|\[(?:E|F|ERROR|FATAL|error|fatal)\]"
     r"|\[[\d:. -]+ERROR\]|(?:^|\s)E\d{4} \d\d:|(?:^|: )E \S+:\d+\] |\[E:"
     r"|[\d\]] (?:[-|] )?(?:ERROR|FATAL|CRITICAL)\b| - (?:ERROR|CRITICAL) - |\blevel=(?:ERROR|error)\b"
-    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?: |^(?:ERROR|FATAL|CMake Error)[ /:]|\bERROR/\w|[Aa]ssertion failed"
+    r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?: |^(?:ERROR|FATAL| *CMake Error)[ /:]|\bERROR/\w"
+    r"|[Aa]ssertion failed|: undefined reference to "
     r"|^(?:nvcc|ptxas|nvlink|fatbinary|cicc) (?:fatal|error) +: |:\d+: fatal error$"
     r"|Error response from daemon: "
     r"|^!!! Exception during processing ?!!! \S|^Non-zero status code returned "
     r"|(?:^|: )(?:Invalid argument|Internal|Not found|Unavailable|[A-Z_]*(?:ARGUMENT|INTERNAL|UNAVAILABLE)): "
+)
+_FROM_A_COMPILER = (
+    r"\.(?:c|cc|cpp|cxx|h|hpp|cu|cuh)[:(][\d:,]+\)?: (?:fatal )?error|: undefined reference to "
 )
 _GPU_FAILURE = (
     r"(?i:\b(?:cuda|cudnn|cublas|cufft|cusparse|cusolver|curand|nccl|nvrtc|gpu) ?(?:runtime |driver |api )?"
@@ -124,6 +129,18 @@ def stray(line: str, *, fatal: bool = False) -> Event:
 def is_a_gpu_failure(line: str) -> bool:
     """Tell whether `line` says that a call to CUDA or one of its libraries failed."""
     return any(map(line.lower().__contains__, _GPU_LIBRARIES)) and bool(re.search(_GPU_FAILURE, line))
+
+
+def is_from_a_compiler(line: str) -> bool:
+    """Tell whether a compiler or a linker refuses some code in `line`."""
+    return bool(re.search(_FROM_A_COMPILER, line))
+
+
+def with_its_reason(lines: Sequence[str], index: int) -> str:
+    """Return the line's text. CMake's error line names only a place, and its message stands below."""
+    line = lines[index].strip()
+    is_a_heading = line.startswith("CMake Error") and line.endswith(":")
+    return " ".join((line, *map(str.strip, lines[index + 1 : index + 2]))).rstrip() if is_a_heading else line
 
 
 def is_of_a_lesser_level(line: str) -> bool:
