@@ -55,7 +55,7 @@ _EXIT_STATUS = (
 )
 _SIGNAL = (
     r"(?:(?i:signal)[: (<]+(?:Signals\.)?|\(|Signals\.)(SIG[A-Z]{3,5})\b"
-    r"|(?i:(?:by|on|with|received|caught|fatal) signal)[: ]+(\d{1,2})\b"
+    r"|(?i:(?:by|on|with|received|caught|fatal) signal)[: ]+(\d{1,3})\b"
 )
 # PyCUDA worded the driver's errors itself until 2015.
 _OLD_PYCUDA = r"\bcu[A-Z]\w+ failed: ([a-z]+(?: [a-z]+){0,3})"
@@ -169,7 +169,8 @@ def find_exit(line: str) -> Found | None:
     ):
         entry = codes.by_number("windows", int(match[1]) & 0xFFFFFFFF)
     elif match := ("SIG" in line or "signal" in lowered) and re.search(_SIGNAL, line):
-        entry = codes.by_symbol(match[1]) if match[1] else codes.by_number("signal", int(match[2]))
+        number = int(match[2] or 0) % codes.SIGNAL_EXIT_BASE  # nvprof gives a shell's exit status
+        entry = codes.by_symbol(match[1]) if match[1] else codes.by_number("signal", number)
     elif match := ("exit" in lowered or "return" in lowered) and re.search(_EXIT_STATUS, line):
         entry = codes.by_number("signal", codes.signal_of(int(match[1])))
     if not match or not entry or (entry.family == "signal" and entry.number not in _FATAL_SIGNALS):
