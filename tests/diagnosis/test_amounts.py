@@ -43,6 +43,9 @@ CASES = {
     TRTLLM + "[I] max_seq_len=1025, max_num_requests=4, max_num_tokens=2048, max_batch_size=4": (
         "--max_batch_size 2 --max_num_tokens 1024 --kv_cache_free_gpu_memory_fraction 0.8"
     ),
+    TRTLLM + "max tokens: 60.00 GiB, fraction is set 0.699999988079071, kv size is 65536": (
+        "--max_num_tokens 4096 --kv_cache_free_gpu_memory_fraction 0.6"
+    ),
     TRTLLM + "[INFO] TRTGptModel maxBatchSize: 1\n[INFO] TRTGptModel maxNumTokens: 4096": (
         "--max_num_tokens 2048 --kv_cache_free_gpu_memory_fraction 0.8"
     ),

@@ -143,3 +143,26 @@ def test_an_exception_that_quotes_a_servers_traceback_ends_the_run():
 def test_a_checkers_total_is_not_the_programs_success():
     (incident,) = trtdebug.diagnose(text=f"{NO_MEMORY}========= ERROR SUMMARY: 0 errors\n").incidents
     assert not [note for note in incident.notes if "success" in note.text]
+
+
+@pytest.mark.parametrize(
+    ("says", "cause"), [("Received sigquit from a child process.\n", "not-gpu"), ("", "host-out-of-memory")]
+)
+def test_a_server_that_kills_itself_was_not_killed_for_memory(says, cause):
+    traceback = "Traceback (most recent call last):\n  File \"s.py\", line 2, in run\nKeyError: 'layers.0'\n"
+    assert roots(f"{traceback}{says}Killed\n")[0][1] == cause
+
+
+def cell(exception):
+    name = exception.partition(":")[0]
+    return f"{'-' * 75}\n{name}      Traceback (most recent call last)\n----> 1 go()\n\n{exception}\n"
+
+
+def test_a_notebooks_gpu_failure_comes_before_a_later_cells_mistake():
+    log = cell(NO_MEMORY.strip()) + "\n" * 400 + cell("KeyError: 'x'")
+    assert [cause for _, cause in roots(log)] == ["gpu-out-of-memory", "not-gpu"]
+
+
+def test_the_blank_rest_of_a_notebook_is_no_sign_that_it_went_on():
+    log = "KeyError: 'x'\n" + cell("KeyError: 'x'") + "\n" * 400 + "1.2.0\n"
+    assert trtdebug.diagnose(text=log).verdict == "fault"

@@ -134,3 +134,19 @@ def test_code_in_another_language_is_left_out(language, error, code):
 )
 def test_the_first_fix_is_for_the_code_that_failed(log, words):
     assert words in trtdebug.diagnose(text=log).incidents[0].causes[0].fixes[0].text
+
+
+@pytest.mark.parametrize(
+    ("holders", "words"),
+    [
+        ("Process 7 has 500.00 MiB memory in use. Process 8 has 78.00 GiB", "another library"),
+        ("Process 7 has 65.00 GiB memory in use. Process 8 has 13.50 GiB", "End the other processes"),
+    ],
+)
+def test_memory_that_pytorch_does_not_hold_may_be_in_the_same_process(holders, words):
+    log = (
+        "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.00 GiB. GPU 0 has a total capacity "
+        f"of 79.00 GiB of which 500.00 MiB is free. {holders} memory in use. Of the allocated memory "
+        "12.60 GiB is allocated by PyTorch, and 40.00 MiB is reserved by PyTorch but unallocated."
+    )
+    assert words in trtdebug.diagnose(text=log).incidents[0].causes[0].fixes[0].text

@@ -22,6 +22,19 @@ def is_held_elsewhere(line: str) -> bool:
     return total - free - reserved > max(reserved, _CONTEXT)
 
 
+def is_held_in_this_process(line: str) -> bool:
+    """Tell whether what PyTorch does not hold is this process's too, as a server's KV cache is."""
+    if not is_held_elsewhere(line):
+        return False
+    reserved = _reserved(line) or 0
+    processes = {pid: size for pid, *size in re.findall(rf"process (\d+) has {_SIZE}", line)}
+    listed = [float(size) * _UNITS[unit] for size, unit in processes.values()]
+    # In a container, PyTorch does not know its own number. Its process holds at least what it has reserved.
+    fitting = [size for size in listed if size >= reserved]
+    own = _size(line, rf"this process has {_SIZE}") or (fitting[0] if len(fitting) == 1 else 0)
+    return own - reserved > ((_total(line) or 0) - reserved) / 2
+
+
 def is_fragmented(line: str) -> bool:
     """Tell whether much is reserved and idle, and more than was asked for."""
     asked, total = _size(line, rf"tried to allocate {_SIZE}"), _total(line)

@@ -77,4 +77,4 @@ def _change(amount: Amount, own: float | None, new: float | None, values: dict[s
 
 
 def _written(number: float) -> str:
-    return f"{number:.12g}"
+    return f"{round(number, 4):.12g}"

@@ -295,6 +295,8 @@ class Circumstances:
                 return self._has_a_recent_driver()
             case "memory-held-elsewhere":
                 return allocator.is_held_elsewhere(self._telling_lines)
+            case "memory-held-in-process":
+                return allocator.is_held_in_this_process(self._telling_lines)
             case "memory-fragmented":
                 return allocator.is_fragmented(self._telling_lines)
             case "hopper" if gpu:

@@ -21,6 +21,7 @@ _HAVE_A_FALLBACK = (
     *(cause_ids.ENGINE_VERSION_MISMATCH, cause_ids.ENGINE_CORRUPT, cause_ids.TIMING_CACHE_MISMATCH),
 )
 _FRAMEWORK_WORD = r"(?i)onnx|torch|triton|tensorflow|infer|\.engine\b|\bmodel\b|python"
+_OF_A_CELLS_TRACEBACK = r"-+> +\d+ |\w+ {2,}Traceback \(most"
 _FOLDER_OR_TYPE = r"[^\s/]{0,200}/|torch\.cuda\.\w+Tensor"
 
 
@@ -150,6 +151,11 @@ def is_not_the_gpus(event: Event) -> bool:
 def speaks_of_a_gpu(event: Event) -> bool:
     """A folder's name, or a tensor's type, says nothing of the error."""
     return mentions_gpu(re.sub(_FOLDER_OR_TYPE, "", event.text))
+
+
+def ended_a_cell(event: Event) -> bool:
+    """Tell whether the line is an exception that a notebook shows, above or below its traceback."""
+    return event.fatal and any(re.match(_OF_A_CELLS_TRACEBACK, line.text) for line in event.excerpt)
 
 
 def is_a_cancellation(event: Event) -> bool:

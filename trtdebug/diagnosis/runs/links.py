@@ -9,6 +9,7 @@ from trtdebug import cause_ids
 from trtdebug.diagnosis.runs.chains import (
     Chain,
     Run,
+    ended_a_cell,
     has_a_fallback,
     is_a_cancellation,
     is_an_optional_step,
@@ -40,7 +41,6 @@ _ENDS_A_BUILD = r"^g?make: \*\*\* |ninja: build stopped|subprocess\.CalledProces
 _ABORTS = r"(?i)abort|terminate called"
 _CLEANS_UP = r"(?i)~\w|free|dealloc|destroy"
 _CLOSED_CHANNEL = r"(?:EOF|BrokenPipe|ConnectionReset)Error|(?:handle|Queue .*) is closed|on closed file"
-_MARKS_A_CELLS_LINE = r"-+> +\d+ "
 _WRAPS_AN_IMPORT = r"(?i)import|install|module|RuntimeError"
 _HAS_A_STATUS = r"([\w.]+: \D{0,20})(\d+)"
 _NAMES_AN_EXCEPTION = r"\w(?:Error|Exception): \S"
@@ -50,8 +50,14 @@ def chains(run: Run, course: Course) -> Iterator[Chain]:
     """Yield the run's failures, each traced back to its first error, and then its warnings."""
     failures = [each for each in run.events if each.role in FAILURES or _is_a_failed_step(each, course)]
     failures = [event for event in failures if not event.quoted] or failures
+    kills = [
+        line for each in run.with_role("context") if "own_kill" in each.details for line in lines_of(each)
+    ]
     groups: list[list[Event]] = []
     for event in failures:
+        if kills and groups and _is_its_own_kill(event, kills, groups[-1]):
+            groups[-1].append(event._replace(role="consequence", suspects=(), codes=()))
+            continue
         recent = reversed(groups[-_OPEN_CHAINS:]) if event.line else ()
         if group := next((group for group in recent if _follows(event, group, course)), None):
             group.append(event)
@@ -70,6 +76,13 @@ def chains(run: Run, course: Course) -> Iterator[Chain]:
         by_cause.setdefault(cause, []).append(warning)
     for warnings in by_cause.values():
         yield Chain(run, sorted(warnings, key=lambda warning: not warning.leads))
+
+
+def _is_its_own_kill(event: Event, kills: list[int], group: list[Event]) -> bool:
+    """A server that has failed may kill its processes, which looks like the kernel's kill for memory."""
+    is_a_kill = event.fatal and cause_ids.HOST_OUT_OF_MEMORY in suspected(event)[:1]
+    line, failed = event.line or 0, group[0].line or 0
+    return is_a_kill and any(failed < kill < line <= kill + _LINES_TO_THE_NEXT_STEP for kill in kills)
 
 
 def _may_be_unrelated(root: Event, group: list[Event]) -> bool:
@@ -195,7 +208,8 @@ def _is_another_run(event: Event, group: list[Event], gap: int) -> bool:
     if event.handling != "uncaught" or not earlier:
         return False
     is_plain = re.match(_ABOUT_A_VALUE, event.text) and all(each.role != "error" for each in group)
-    if not (names_its_cause(event) or is_plain or _ended_a_cell(event)):
+    # In a notebook, no parent process repeats an exception: each ends a cell of its own.
+    if not (names_its_cause(event) or is_plain or (event.role == "stray" and ended_a_cell(event))):
         return False
     if _comes_after_a_death(event) or "rank" in origin(event):
         return False
@@ -210,12 +224,6 @@ def _is_of_the_same_build(event: Event, group: list[Event]) -> bool:
     if event.role != "stray" or not (is_from_a_compiler(event.text) and is_from_a_compiler(group[0].text)):
         return False
     return not any(re.search(_ENDS_A_BUILD, each.text) for each in group)
-
-
-def _ended_a_cell(event: Event) -> bool:
-    """In a notebook, no parent process repeats an exception: each ends a cell of its own."""
-    above = (line.text for line in event.excerpt if line.number < (event.line or 0))
-    return event.role == "stray" and any(re.match(_MARKS_A_CELLS_LINE, text) for text in above)
 
 
 def _lacks_a_result(event: Event, group: list[Event]) -> bool:

@@ -10,6 +10,7 @@ from trtdebug.diagnosis.runs.chains import (
     Chain,
     Run,
     concerns_us,
+    ended_a_cell,
     is_only_stray,
     is_sticky,
     names_its_cause,
@@ -96,6 +97,7 @@ def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:
         return (
             tier,
             root.quoted,
+            _is_a_lesser_cell(chain, found),
             is_echo,
             when,
             files.index(chain.run.file),
@@ -107,3 +109,10 @@ def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:
         )
 
     return sorted(found, key=importance) if len(found) > 1 else list(found)
+
+
+def _is_a_lesser_cell(chain: Chain, found: Sequence[Chain]) -> bool:
+    """A cell that was mended shows no error any more. So an earlier GPU failure stands, and comes first."""
+    if chain.root.role != "stray" or not ended_a_cell(chain.root):
+        return False
+    return any(other.run is chain.run and other.root.role == "error" for other in found)

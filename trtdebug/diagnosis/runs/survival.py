@@ -12,6 +12,7 @@ from trtdebug.catalog.versions import parse_version
 from trtdebug.diagnosis.runs.chains import (
     Chain,
     concerns_us,
+    ended_a_cell,
     has_a_fallback,
     is_a_cancellation,
     is_an_optional_step,
@@ -113,7 +114,7 @@ def _can_be_outlived(event: Event, chain: Chain, course: Course) -> bool:
 def _only_looks_like_an_exception(event: Event) -> bool:
     """With no traceback, a tool or a handler printed it, and Python did not die of it."""
     has_frames = event.begins or any(_FRAME in line.text for line in event.excerpt)
-    return is_exception(event.text) and not has_frames and not concerns_us(event)
+    return is_exception(event.text) and not (has_frames or concerns_us(event) or ended_a_cell(event))
 
 
 def _went_on(chain: Chain, course: Course) -> bool:

@@ -137,9 +137,9 @@ def is_from_a_compiler(line: str) -> bool:
 
 
 def with_its_reason(lines: Sequence[str], index: int) -> str:
-    """Return the line's text. CMake's error line names only a place, and its message stands below."""
+    """Return the line's text. CMake and TensorFlow print a heading, with the message below it."""
     line = lines[index].strip()
-    is_a_heading = line.startswith("CMake Error") and line.endswith(":")
+    is_a_heading = line.endswith("error(s) found.") or (line.startswith("CMake Error") and line.endswith(":"))
     return " ".join((line, *map(str.strip, lines[index + 1 : index + 2]))).rstrip() if is_a_heading else line
 
 
