@@ -117,11 +117,16 @@ class TrtexecParser(Parser):
         strip_prefix = re.compile(_PREFIX).sub
         last_read = 0
         lines = text.split("\n")
+        has_enough = False  # of the averages, of which a fast engine prints tens of thousands in a row
         for index, line in enumerate(lines):
+            if has_enough and "Average on " in line:
+                continue
+            has_enough = False
             if not line or "[V]" in line or "[TRT]" in line:
                 continue
             if "Average on " in line:
                 self._read_trace(line, first_line + index)
+                has_enough = len(self._run.traced) == _MOST_TRACED
             elif self._read(strip_prefix("", line, 1).rstrip(), Line(first_line + index, line)):
                 last_read = index
         self.wants_more = bool(self._section) and last_read >= len(lines) - 40
