@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable
 from functools import reduce
 from itertools import chain
-from pathlib import Path
 
 from trtdebug.catalog import causes
 from trtdebug.diagnosis import engine, renumbering
@@ -31,13 +30,13 @@ def diagnose(
     """
     from_files = (source for path in paths for source in open_logs(path, encoding))
     from_text = [] if text is None else [text_source(text, name)]
-    return diagnose_sources(chain(from_files, from_text), catalog=catalog, findings=findings)
+    return diagnose_sources(chain(from_files, from_text), catalog=causes.load(catalog), findings=findings)
 
 
 def diagnose_sources(
     sources: Iterable[Source],
     *,
-    catalog: str | os.PathLike[str] | None = None,
+    catalog: causes.Catalog | None = None,
     findings: Iterable[Finding] = (),
     will_be_shown: WillBeShown | None = None,
     cores: int = 1,
@@ -46,7 +45,7 @@ def diagnose_sources(
 
     With several `cores`, a long log is searched by forked processes, and gives the same diagnosis.
     """
-    knowledge = causes.load(None if catalog is None else Path(catalog))
+    knowledge = catalog or causes.load()
     found, logs, exports = list(findings), [], []
     for each in map(arranged, sources):
         from_log, log = reader.read(each.source, knowledge, cores)

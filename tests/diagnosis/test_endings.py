@@ -395,8 +395,3 @@ def test_a_none_is_a_failed_engine_only_in_code_about_engines(error, statement, 
     diagnosis = trtdebug.diagnose(text=traceback(error).replace("x = layer(x)", statement))
     assert (diagnosis.incidents[0].causes[0].id != "not-gpu") == is_ours
     assert ("engine" in diagnosis.summary) == is_ours
-
-
-def test_a_signal_may_be_given_as_a_shells_exit_status():
-    (incident,) = trtdebug.diagnose(text="======== Error: Application received signal 139\n").incidents
-    assert incident.root.codes[0].symbol == "SIGSEGV"

@@ -165,3 +165,10 @@ def test_a_program_that_sizes_its_own_buffers_is_not_told_to_size_them(text, cau
 )
 def test_the_built_in_clues_against(text, first):
     assert ranked(text)[0] == first
+
+
+def test_a_far_later_line_does_not_decide_the_cause_of_a_death():
+    death = event("error", 1, bad_pointer="possible")._replace(fatal=True)
+    later = event("error", 150, plugin_missing="likely", bad_pointer="possible")
+    (incident,) = trtdebug.diagnose(findings=[death, later]).incidents
+    assert (incident.causes[0].id, incident.causes[0].confidence) == ("bad-pointer", "possible")

@@ -112,3 +112,8 @@ def test_lookalikes_raise_no_alarm(line):
 def test_a_printed_variable_is_a_code_unless_it_is_zero(line):
     assert trtdebug.diagnose(text=f"{line}\nTest PASSED\n").verdict == "fault"
     assert trtdebug.diagnose(text=f"{line.replace('700', '0')}\nTest PASSED\n").verdict == "clean"
+
+
+def test_a_signal_may_be_given_as_a_shells_exit_status():
+    (incident,) = trtdebug.diagnose(text="======== Error: Application received signal 139\n").incidents
+    assert incident.root.codes[0].symbol == "SIGSEGV"

@@ -1,6 +1,7 @@
 """Causes and the messages that point to them, built from their files only when first needed."""
 
 import marshal
+import os
 import re
 from collections.abc import Iterable, KeysView, Mapping, Sequence
 from contextlib import suppress
@@ -174,13 +175,14 @@ def _note_alarming(known: dict[str, list[str]], trigger: str, words: Sequence[st
     known[trigger] = sorted({*known.get(trigger, ()), *words}) if is_paired else []
 
 
-def load(folder: Path | None = None) -> Catalog:
+def load(folder: str | os.PathLike[str] | None = None) -> Catalog:
     """Return the catalog, with the cause files of `folder` added as they are now."""
+    if folder is None:
+        return _load(None, b"")
     stamp = b""
-    if folder:
-        with suppress(OSError):  # reading the folder gives the clear message
-            stamp = store.stamp_of(folder)
-    return _load(folder, stamp)
+    with suppress(OSError):  # reading the folder gives the clear message
+        stamp = store.stamp_of(Path(folder))
+    return _load(Path(folder), stamp)
 
 
 @cache

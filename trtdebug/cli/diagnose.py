@@ -57,6 +57,7 @@ def command(
 
 
 def _diagnose(paths: list[str], to: "Destination", encoding: str, catalog: Path | None, here: bool) -> str:
+    from trtdebug.catalog import causes
     from trtdebug.logs.workers import usable_cores
     from trtdebug.model import Fact
     from trtdebug.pipeline import diagnose_sources
@@ -73,7 +74,9 @@ def _diagnose(paths: list[str], to: "Destination", encoding: str, catalog: Path 
         findings = [*findings, Fact("installed", " ".join(installed))]
     with Recorder(whole=to.format == "bundle") as recorder:
         sources = (recorder.tee(source) for path in paths for source in open_input(path, encoding))
-        diagnosis = diagnose_sources(sources, catalog=catalog, findings=findings, cores=usable_cores())
+        diagnosis = diagnose_sources(
+            sources, catalog=causes.load(catalog), findings=findings, cores=usable_cores()
+        )
         output.emit(diagnosis, to, logs=recorder.copies)
     return diagnosis.verdict
 

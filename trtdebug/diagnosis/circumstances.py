@@ -222,7 +222,7 @@ class Circumstances:
         return sorted(earlier, key=lambda event: min(event.last_line or event.line or 0, root_line))[-1:]
 
     def _shows(self, sign: Sign) -> bool:
-        if sign.unless and self._rules_out(sign):
+        if self._rules_out(sign):
             return False
         if not self._phrases.isdisjoint(sign.phrases):
             text = re.sub(sign.ignore, "", self._surroundings) if sign.ignore else self._surroundings

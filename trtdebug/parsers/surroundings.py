@@ -50,13 +50,8 @@ class Surroundings:
             return event
         if len(self._glimpsed) < _MOST_GLIMPSED:
             self._glimpse(passage, header - LINES_BEFORE, header)
-        handling = tracebacks.handling(passage.lines, header, index)
-        return event._replace(
-            begins=passage.numbers[header],
-            script=tracebacks.script(passage.lines, header, index),
-            handling=handling,
-            fatal=handling != "warned",
-        )
+        event = tracebacks.with_its_origin(event, passage, header, index)
+        return event._replace(fatal=False) if event.handling == "warned" else event
 
     def _glimpse(self, passage: Passage, start: int, end: int) -> None:
         near = slice(max(start, 0), end)

@@ -9,6 +9,7 @@ from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack
 from functools import partial
 
+from trtdebug.catalog import causes
 from trtdebug.errors import InputError
 from trtdebug.logs.workers import can_fork, usable_cores
 from trtdebug.pipeline import diagnose_sources
@@ -40,7 +41,7 @@ def triage(
     if not sizes:
         raise InputError(f"{', '.join(names)}: {unlisted[0].reason if unlisted else 'no file to read'}")
     catalog = None if catalog is None else os.path.abspath(catalog)
-    diagnose_sources((), catalog=catalog)  # a bad catalog is one error, not one for each log
+    diagnose_sources((), catalog=causes.load(catalog))  # a bad catalog is one error, not one for each log
     work = batches(sizes)
     read = partial(read_batch, folder=os.getcwd(), encoding=encoding, catalog=catalog)
     results: dict[int, BatchResult] = {}

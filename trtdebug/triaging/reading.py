@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from trtdebug import cause_ids
+from trtdebug.catalog import causes
 from trtdebug.diagnosis.runs.origin import origin
 from trtdebug.errors import TrtdebugError
 from trtdebug.logs.sources import Source
@@ -60,6 +61,7 @@ def read_batch(
     """
     batch = BatchResult([], {}, [])
     sent = _examples_sent(triage) if triage else {}
+    knowledge = cache(partial(causes.load, catalog))  # each load looks at a team's files for changes
 
     def is_an_example(incident: Incident) -> bool:
         doubt, earlier = sent.get(incident.fingerprint, (0, number))
@@ -72,7 +74,7 @@ def read_batch(
             for source in open_input(path, encoding):
                 name = log_name(file, path, source)
                 diagnosis = diagnose_sources(
-                    [Source(name, source.chunks)], catalog=catalog, will_be_shown=is_an_example
+                    [Source(name, source.chunks)], catalog=knowledge(), will_be_shown=is_an_example
                 )
                 sightings = [each for incident in diagnosis.incidents for each in _sightings(name, incident)]
                 batch.logs.append(LogResult(name, file, diagnosis.verdict, tuple(sightings)))

@@ -112,7 +112,7 @@ def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:
 
 
 def _is_a_lesser_cell(chain: Chain, found: Sequence[Chain]) -> bool:
-    """A cell that was mended shows no error any more. So an earlier GPU failure stands, and comes first."""
+    """A cell that was mended shows no error any more. So another cell's GPU failure stands, and leads."""
     if chain.root.role != "stray" or not ended_a_cell(chain.root):
         return False
     return any(other.run is chain.run and other.root.role == "error" for other in found)

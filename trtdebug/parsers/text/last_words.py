@@ -34,10 +34,10 @@ _FAREWELL = r"(?i)exit|halt|abort|quit|terminat|giving up"
 def read(ending: Passage) -> Iterator[tuple[int, Event]]:
     """Yield each such failure among a log's last lines, with its index."""
     for index, header in _ends_of_tracebacks(ending.lines):
-        handling = tracebacks.handling(ending.lines, header, index)
-        if handling not in ("caught", "warned"):  # most of these are made to be caught
-            event = unrecognised.stray(ending.lines[index], fatal=True)
-            yield index, event._replace(begins=ending.numbers[header], handling=handling)
+        event = unrecognised.stray(ending.lines[index], fatal=True)
+        event = tracebacks.with_its_origin(event, ending, header, index)
+        if event.handling not in ("caught", "warned"):  # most of these are made to be caught
+            yield index, event
     if (last := _last_complaint(ending.lines)) is not None:
         yield last, unrecognised.stray(ending.lines[last])
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from trtdebug.logs.passage import LINES_AFTER
-from trtdebug.model import Handling
+from trtdebug.logs.passage import LINES_AFTER, Passage
+from trtdebug.model import Event, Handling
 from trtdebug.parsers.text.mentions import without_logger
 from trtdebug.parsers.text.unrecognised import is_exception
 
@@ -43,7 +43,18 @@ def header_above(lines: Sequence[str], index: int) -> int | None:
     return None
 
 
-def handling(lines: Sequence[str], header: int, index: int) -> Handling:
+def with_its_origin(event: Event, passage: Passage, header: int, index: int) -> Event:
+    """Add where the exception's traceback begins, which script it started in, and what handled it."""
+    frames = (line for line in passage.lines[header:index] if 'File "' in line and re.search(_FRAME, line))
+    first_frame = next(frames, "")
+    return event._replace(
+        begins=passage.numbers[header],
+        script=first_frame.partition('File "')[2].partition('"')[0],
+        handling=_handling(passage.lines, header, index, first_frame),
+    )
+
+
+def _handling(lines: Sequence[str], header: int, index: int, first_frame: str) -> Handling:
     """An exception that nothing caught has a traceback that starts at a module, and no logger prints it."""
     later = "\n".join(lines[index + 1 : index + LINES_AFTER]).partition(HEADER)[0]
     if re.search(_RAISED_ANEW, later):
@@ -53,7 +64,6 @@ def handling(lines: Sequence[str], header: int, index: int) -> Handling:
         above = []
     if above and re.search(_DONE_WITHOUT, above[-1]):
         return "warned"
-    first_frame = _first_frame(lines[header:index])
     if re.search(_OF_A_WORKER, "\n".join(above[-2:])) or re.search(_OF_A_WORKER, first_frame):
         return "ended-a-worker"
     if re.search(_OF_A_PACKAGES_IMPORT, first_frame):
@@ -62,12 +72,3 @@ def handling(lines: Sequence[str], header: int, index: int) -> Handling:
         return "caught" if not re.match(_OF_THE_MAIN_THREAD, first_frame) else "unknown"
     # A notebook's frames look different, and it prints only what ended a cell.
     return "uncaught" if not first_frame or re.match(_OF_THE_MAIN_THREAD, first_frame) else "caught"
-
-
-def script(lines: Sequence[str], header: int, index: int) -> str:
-    """Return the file of the outermost frame."""
-    return _first_frame(lines[header:index]).partition('File "')[2].partition('"')[0]
-
-
-def _first_frame(lines: Sequence[str]) -> str:
-    return next((line for line in lines if 'File "' in line and re.search(_FRAME, line)), "")
