@@ -128,6 +128,7 @@ int main(int, char **words) {
     CASE("read-over") total<<<32, 256>>>(sum, buffer, 8000); // FAULT buffer-too-small batch-size-mismatch
     CASE("read-just-over") total<<<4, 256>>>(sum, buffer, 1002); // FAULT buffer-too-small
     CASE("negative-index") shifted<<<1, 32>>>(buffer, -1); // FAULT kernel-out-of-bounds
+    CASE("skipped-rows") shifted<<<1, 32>>>(buffer, 1 << 14); // FAULT kernel-out-of-bounds
     CASE("far-index") shifted<<<1, 32>>>(buffer, 1 << 25); // FAULT kernel-out-of-bounds
     CASE("in-structure") paint<<<4, 256>>>({40, 25, buffer}); // FAULT kernel-out-of-bounds buffer-too-small
     CASE("pointer-in-memory") indirect<<<1 << 15, 256>>>(rows, 1 << 23); // FAULT buffer-too-small

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from trtdebug.catalog.gpus import Capability
 from trtdebug.catalog.versions import dotted
 from trtdebug.probe import driver
+from trtdebug.probe.gpus import gpus
 
 _OLDEST_GPU = {13: (7, 5), 12: (5, 0)}
 
@@ -35,8 +36,6 @@ def _capabilities() -> list[Capability]:
     import pynvml
 
     try:
-        pynvml.nvmlInit()
-        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        return [pynvml.nvmlDeviceGetCudaComputeCapability(handle) for handle in handles]
+        return [pynvml.nvmlDeviceGetCudaComputeCapability(gpu) for gpu in gpus()]
     except pynvml.NVMLError:
         return []

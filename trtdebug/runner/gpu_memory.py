@@ -4,24 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from typing import Any
 
 import psutil
 
 from trtdebug.observations import OtherProcess
-
-
-@cache
-def gpus() -> tuple[Any, ...]:
-    """Return NVML's handle of each GPU."""
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-        return tuple(map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())))
-    except pynvml.NVMLError:
-        return ()
+from trtdebug.probe.gpus import gpus
 
 
 def held_by(pids: set[int]) -> int:

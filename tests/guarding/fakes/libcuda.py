@@ -100,8 +100,8 @@ class Libcuda:
     def _cuDeviceTotalMem(self, total, device):
         total.value = 1 << 26
 
-    def _cuStreamGetCaptureInfo(self, stream, state, identity):
-        state.value = identity.value = stream in self.capturing
+    def _cuStreamIsCapturing(self, stream, state):
+        state.value = stream in self.capturing
 
     def _cuStreamGetCtx(self, stream, context):
         context.value = PRIMARY

@@ -412,3 +412,7 @@ UNEXPECTED(cuDeviceCanAccessPeer) UNEXPECTED(cuDevicePrimaryCtxGetState)
 UNEXPECTED(cuDevicePrimaryCtxRelease_v2) UNEXPECTED(cuDevicePrimaryCtxRetain) UNEXPECTED(cuKernelGetName)
 UNEXPECTED(cuKernelGetParamInfo)
     // clang-format on
+
+void *reserve_block(void *wanted, int rights) {
+    return mmap(wanted, 16 * CHUNK, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}

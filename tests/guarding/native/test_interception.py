@@ -236,3 +236,16 @@ for step in range(9):
 upload(start.value, 2000)"""
     allocated = run(sys.executable, "-c", code).incidents[0].details["allocated"]
     assert allocated == f"cell8.py:{1 + 8 * lines}"
+
+
+def test_the_drivers_blocks_lie_a_gibibyte_from_any_other_mapping(evaluate):
+    code = """
+cuda.reserve_block.restype = c_void_p
+blocks = [cuda.reserve_block(None, 0) for _ in range(3)]
+others = [cuda.reserve_block(None, 3), cuda.reserve_block(c_void_p(1 << 33), 0)]
+starts = [int(line.split("-")[0], 16) for line in open("/proc/self/maps")]
+print("=", ([min(abs(start - block) for start in starts if start != block) for block in blocks], others))
+"""
+    gaps, (data, wished) = evaluate(code)
+    assert min(gaps) > 1 << 30
+    assert (data > 1 << 46, wished) == (True, 1 << 33)

@@ -194,6 +194,13 @@ def kernel_writes_before_the_start():
     ok(rt.cudaFree(buffer))
 
 
+def kernel_writes_far_past_the_end():
+    """guard | kernel-out-of-bounds | wrote"""
+    buffer, _ = malloc(4000), [malloc(64 << 20) for _ in range(4)]
+    fill(buffer, 1, first=1 << 25)
+    download(buffer, 4000)
+
+
 def kernel_writes_into_its_neighbour():
     """fence | kernel-out-of-bounds | past the end of a buffer of 4,096 bytes"""
     buffer, neighbour = malloc(4096), malloc(4096)

@@ -15,7 +15,7 @@ from .trials import Trial
 class Watch:
     """A full check runs only when something has changed; else it is enough that the buffers still exist."""
 
-    def __init__(self, memory: Memory, home: int = 0) -> None:
+    def __init__(self, memory: Memory, home: int) -> None:
         self.memory = memory
         self.home = home  # the CUDA context that it was made in, if that was seen
         self.thread = 0  # that is inside an execute call
@@ -126,7 +126,7 @@ class Watch:
         buffer = self.memory.describe(address, block)
         signs = 0 if tensor.on_host else bindings.signs_of_cpu_use(need, buffer)
         is_astray = buffer.kind == "host" and not (tensor.on_host or signs)
-        if is_astray and block is None and driver.capture(stream):
+        if is_astray and block is None and driver.is_capturing(stream):
             proofs.append(lambda: False)
             return None  # a graph's own allocation is mapped only at its launch
         if signs == 1:

@@ -138,13 +138,12 @@ class Driver:
     def reads_pageable_memory(self, device: int) -> bool:
         return bool(self.get("cuDeviceGetAttribute", _PAGEABLE_MEMORY_ACCESS, device))
 
-    def capture(self, stream: int) -> int:
-        """Return the id of the graph capture that a stream is in, or 0."""
-        if stream <= 1:  # the legacy stream cannot be captured
-            return 0
-        state, identity = c_int(), c_uint64()
-        self.library.cuStreamGetCaptureInfo(c_void_p(stream), byref(state), byref(identity))
-        return (identity.value or -1) if state.value else 0
+    def is_capturing(self, stream: int) -> bool:
+        """Is the stream being captured into a graph?"""
+        state = c_int()
+        if stream > 1:  # the legacy stream cannot be captured
+            self.library.cuStreamIsCapturing(c_void_p(stream), byref(state))
+        return bool(state.value)
 
     @contextmanager
     def inside(self, context: int) -> Iterator[None]:
@@ -158,12 +157,8 @@ class Driver:
             self.library.cuThreadExchangeStreamCaptureMode(byref(mode))
             self.library.cuCtxPopCurrent_v2(byref(c_void_p()))
 
-    def wait(self, stream: int | None = None) -> None:
-        """Wait for a stream, or for the whole context."""
-        if stream is None:
-            self.call("cuCtxSynchronize")
-        else:
-            self.call("cuStreamSynchronize", c_void_p(stream))
+    def wait(self, stream: int) -> None:
+        self.call("cuStreamSynchronize", c_void_p(stream))
 
     def read(self, address: int, size: int, stream: int) -> bytes:
         data = ctypes.create_string_buffer(size)

@@ -27,7 +27,7 @@ class Trial:
 
     def begin(self, stream: int) -> bool:
         """Say whether this call can be judged. Earlier work ends first, so that its fault is not blamed."""
-        if not self._driver.context() or self._driver.capture(stream):
+        if not self._driver.context() or self._driver.is_capturing(stream):
             return False
         self._driver.wait(stream)
         return True

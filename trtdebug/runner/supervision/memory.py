@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
+from trtdebug.probe.gpus import gpus
 from trtdebug.runner import gpu_memory
 from trtdebug.runner.supervision.tree import Tree
 
@@ -37,7 +38,7 @@ class MemoryWatch:
 
     def sample(self) -> None:
         """Take a sample, unless the last was too recent for what it cost."""
-        gpu_memory.gpus()  # starting NVML is not part of a sample's cost
+        gpus()  # starting NVML is not part of a sample's cost
         started = time.monotonic()
         if started < self._next_sample:
             return

@@ -197,7 +197,7 @@ class _Hooks:
         if not guard.driver.context():
             guard.note(Gap("first-call"))
             return None
-        if guard.driver.capture(stream):
+        if guard.driver.is_capturing(stream):
             guard.note(Gap("captured-call"))
             return None
         return OutputCheck(guard.driver, stream, watch.checked)

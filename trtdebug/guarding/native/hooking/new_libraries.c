@@ -1,5 +1,6 @@
 #define _GNU_SOURCE
 #include "new_libraries.h"
+#include "../buffers/spacing.h"
 #include "../launching/fault_address.h"
 #include "../messages.h"
 #include "../preloaded.h"
@@ -59,7 +60,9 @@ static void adopt_tensorrt(Library *library, Search *search) {
         send_gap("second-tensorrt", "");
 }
 
-static void *watching_ioctl(const char *name, __attribute__((unused)) void *bound) {
+static void *system_call_of_the_driver(const char *name, __attribute__((unused)) void *bound) {
+    if (strcmp(name, "mmap") == 0 || strcmp(name, "mmap64") == 0)
+        return spaced_mmap;
     return strcmp(name, "ioctl") == 0 ? watched_ioctl : NULL;
 }
 
@@ -80,7 +83,7 @@ static int adopt_exports(struct dl_phdr_info *library, size_t size, void *given)
     if (is_the_first_driver) {
         for (Hook *hook = hooks; hook->name; hook++)
             adopt(library, hook, search);
-        redirect_references(library, watching_ioctl);
+        redirect_references(library, system_call_of_the_driver);
     } else if (search->wants_tensorrt && exported(library, "getInferLibVersion")) {
         adopt_tensorrt(library, search);
     }
