@@ -98,7 +98,7 @@ class IExecutionContext:
     def get_output_allocator(self, _):
         return None
 
-    def execute_async_v3(self, _):
+    def execute_async_v3(self, stream):
         first, plan = ctypes.c_int(), self.engine.plan
         if b"picky" in plan:
             _driver.cuMemcpyDtoH_v2(
@@ -106,4 +106,4 @@ class IExecutionContext:
             )
         if self._batch == 8 and (b"faulty" in plan or first.value):
             _call(self._own, 26, None, _UNMAPPED)
-        return _call(self._own, 37, None)
+        return _call(self._own, 37, stream)

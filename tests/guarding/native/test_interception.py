@@ -249,3 +249,15 @@ print("=", ([min(abs(start - block) for start in starts if start != block) for b
     gaps, (data, wished) = evaluate(code)
     assert min(gaps) > 1 << 30
     assert (data > 1 << 46, wished) == (True, 1 << 33)
+
+
+def test_a_loop_gets_its_old_block_again(evaluate):
+    code = """
+cuda.reserve_block.restype = c_void_p
+kept, starts = [cuda.reserve_block(None, 0) for _ in range(40)], set()
+for _ in range(1000):
+    starts.add(start := cuda.reserve_block(None, 0))
+    CDLL(None).munmap(c_void_p(start), c_size_t(32 << 20))
+print("=", [start - kept[-1] for start in starts])
+"""
+    assert evaluate(code) == [32 << 30]

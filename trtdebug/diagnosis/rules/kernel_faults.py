@@ -89,7 +89,7 @@ def _read(seen: KernelFault) -> _Reading:
     if near and near.state == "freed" and not _distance(near, page) and (near.fenced or not within_reach):
         return _Reading("kept-freed", near)
     if seen.page.state == "host" and not within_reach:
-        # Host mappings lie among the GPU's, so a wild index can land in one.
+        # Host mappings lie among the blocks that the guard could not space, so a wild index can land in one.
         is_in_range = any(each.state == "live" and abs(page - each.start) < _INDEX_REACH for each in given)
         return _Reading("host-or-far" if is_in_range else "host")
     if len(within_reach) > 1:

@@ -131,10 +131,6 @@ bool converse(Message *question, bool (*serve)(int, char, void *), void *given) 
     return answer != 'n';
 }
 
-bool may_go_on(Message *question) {
-    return converse(question, NULL, NULL);
-}
-
 void wait_for_a_look(void) {
     static const char text[] = "{\"message\":\"interrupted\"}\n";
     ask(text, sizeof text - 1, NULL, NULL);

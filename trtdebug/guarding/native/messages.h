@@ -16,9 +16,7 @@ void send_message(Message *message);
 void send_to_run(Message *message); // and not to a `with trtdebug.guard()` block
 
 // Sends a message to `trtdebug run` and waits for its judgement. With no answer, the call may go on.
-bool may_go_on(Message *question);
-
-// The same, where other letters than the answer may come first. `serve` says whether it has dealt with one.
+// Other letters than the answer may come first. `serve` says whether it has dealt with one.
 bool converse(Message *question, bool (*serve)(int line, char letter, void *given), void *given);
 
 // Returns a socket of the runner's, by its abstract name, or -1. No seconds means no limit on a wait.

@@ -2,7 +2,6 @@
 // the tensor uses instead. The pool goes on as before, and with it statistics, graphs and stream order.
 #include "../hooking/libraries.h"
 #include "../preloaded.h"
-#include "../process.h"
 #include "fences.h"
 
 typedef struct { // c10::DataPtr

@@ -1,6 +1,5 @@
 #define _GNU_SOURCE
 #include "code.h"
-#include "../process.h"
 #include "calls.h"
 #include "steps.h"
 

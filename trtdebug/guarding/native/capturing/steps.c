@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { COUNTERS = 1 << 20, ATTRIBUTE_SIZE = 72, MOST_PARAMETER_BYTES = 1 << 15, LAST_LAUNCHES = 32 };
-enum { ARGUMENT_BYTES = 1, ARGUMENT_SIZE = 2, MAJOR = 75, MINOR = 76, COOPERATIVE = 2 };
+enum { MAJOR = 75, MINOR = 76, COOPERATIVE = 2 };
 
 const char *capture_request;
 static _Atomic uint32_t *counters;
@@ -52,13 +52,8 @@ static void put_bytes(FILE *file, const void *bytes, size_t size) {
 }
 
 static void put_parameters(FILE *file, const Kernel *kernel, void **parameters, void **extra) {
-    const char *packed = NULL;
     size_t size = 0;
-    for (; !parameters && extra && *extra; extra += 2)
-        if (*extra == (void *)ARGUMENT_BYTES)
-            packed = extra[1];
-        else if (*extra == (void *)ARGUMENT_SIZE)
-            size = *(size_t *)extra[1];
+    const char *packed = parameters ? NULL : packed_arguments(extra, &size);
     if (packed && size <= MOST_PARAMETER_BYTES) {
         fputs(",\"packed\":", file);
         put_bytes(file, packed, size);
@@ -137,7 +132,7 @@ static void show(const Execute *call, uint64_t step) {
     fprintf(message.file, ",\"step\":%zu", (size_t)step);
     put_last_launches(message.file);
     put_code(message.file, code_of_engine(put_execute(message.file, call), call->release));
-    stop(&message, call->stream ? call->stream : LEGACY_STREAM, NULL);
+    stop(&message, stream_or_default(call), NULL);
 }
 
 // The GPU is still alive then, so no second run is needed.

@@ -46,7 +46,7 @@ static void put_place(FILE *file, Address address, size_t reach) {
 static bool answer_from_gpu(int line, const Context *context, Address address, size_t size) {
     char *bytes = context ? malloc(size) : NULL;
     bool is_read = bytes && !cuda()->cuMemcpyDtoHAsync_v2(bytes, address, size, context->stream) &&
-                   !DRIVER(cuStreamSynchronize, context->stream);
+                   !cuda()->cuStreamSynchronize(context->stream);
     bool is_sent = answer(line, bytes, size * is_read);
     free(bytes);
     return is_sent;
@@ -90,7 +90,7 @@ bool stop(Message *message, Handle stream, Handle module) {
     Context *context = context_now();
     int entered = context ? enter_context(context) : 0;
     if (context && !is_capturing(stream))
-        fprintf(message->file, ",\"status\":%d", DRIVER(cuStreamSynchronize, stream));
+        fprintf(message->file, ",\"status\":%d", cuda()->cuStreamSynchronize(stream));
     end_all_watches(); // a watched page cannot be read
     int line = connect_to(capture_request, strcspn(capture_request, " "), 0);
     bool goes_on = answer_with(line, message), stops_again = false;

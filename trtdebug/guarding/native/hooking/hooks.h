@@ -185,6 +185,14 @@
         (array, offset, from, bytes), copy_fits(call, 0, from, bytes), default_stream) \
     ROW(cuMemcpyAtoD_v2, _ptds, (Address to, Handle array, size_t offset, size_t bytes), \
         (to, array, offset, bytes), copy_fits(call, to, 0, bytes), default_stream) \
+    ROW(cuMemcpyHtoA_v2, _ptds, (Handle array, size_t offset, Address from, size_t bytes), \
+        (array, offset, from, bytes), copy_fits(call, 0, from, bytes), default_stream) \
+    ROW(cuMemcpyAtoH_v2, _ptds, (Address to, Handle array, size_t offset, size_t bytes), \
+        (to, array, offset, bytes), copy_fits(call, to, 0, bytes), default_stream) \
+    ROW(cuMemcpyHtoAAsync_v2, _ptsz, (Handle array, size_t offset, Address from, size_t bytes, Handle stream), \
+        (array, offset, from, bytes, stream), copy_fits(call, 0, from, bytes), ON(stream)) \
+    ROW(cuMemcpyAtoHAsync_v2, _ptsz, (Address to, Handle array, size_t offset, size_t bytes, Handle stream), \
+        (to, array, offset, bytes, stream), copy_fits(call, to, 0, bytes), ON(stream)) \
     ROW(cuMemcpyBatchAsync, _ptsz, \
         (Address *to, Address *from, size_t *bytes, size_t count, void *hints, size_t *firsts, size_t kinds, \
          size_t *failed, Handle stream), \

@@ -12,6 +12,8 @@ bool has_faulted(void) {
     return is_reported;
 }
 
+#define INDEX_REACH ((Address)16 << 32) // of a 32-bit index of 16-byte elements
+
 void expect_faults_again(void) {
     is_reported = false;
 }
@@ -25,7 +27,7 @@ static bool find_near(Address address, Allocation *near) {
     for (Address step = 0; step < PAGE; step += FRONT_CANARY)
         if (freed_allocation_holding(address + step, &freed))
             return *near = freed, true;
-    return is_found;
+    return is_found && address - (near->start + near->size) < INDEX_REACH;
 }
 
 static void report(Status status) {

@@ -68,3 +68,14 @@ void name_like(Handle handle, Handle other) {
 void forget_kernels(void) {
     era += can_ask_for_names();
 }
+
+const char *packed_arguments(void **extra, size_t *size) {
+    enum { BYTES = 1, SIZE = 2 };
+    const char *bytes = NULL;
+    for (; extra && *extra; extra += 2)
+        if (*extra == (void *)BYTES)
+            bytes = extra[1];
+        else if (*extra == (void *)SIZE)
+            *size = *(size_t *)extra[1];
+    return bytes;
+}

@@ -23,3 +23,6 @@ void name_like(Handle handle, Handle other);
 
 // Once code is unloaded, its handles are used again.
 void forget_kernels(void);
+
+// A launch may give all its arguments as one block, in its list of extras. Returns that block, or null.
+const char *packed_arguments(void **extra, size_t *size);

@@ -2,7 +2,6 @@
 #include "../buffers/holdings.h"
 #include "../buffers/old_buffers.h"
 #include "../buffers/probes.h"
-#include "../messages.h"
 #include "../ordering/doubts.h"
 #include "../ordering/pinned.h"
 #include "../process.h"
@@ -16,7 +15,6 @@
 #include <sched.h>
 #include <string.h>
 
-enum { ARGUMENT_BYTES = 1, ARGUMENT_SIZE = 2 };
 enum { LONGEST_LIST_OF_POINTERS = 64, CACHE_LINE = 64 };                                  // bytes
 enum { COST_OF_A_MARKER = 5000, BETWEEN_QUESTIONS = 1000000, LONGEST_WAIT = 2000000000 }; // nanoseconds
 
@@ -68,13 +66,8 @@ static uint64_t read_arguments(Launch *launch, const Kernel *kernel, void **para
     uint64_t hash = 0;
     for (int index = 0; parameters && index < kernel->count; index++)
         hash = scan(launch, parameters[index], kernel->sizes[index], hash);
-    const char *bytes = NULL;
     size_t size = 0;
-    for (; !parameters && extra && *extra; extra += 2)
-        if (*extra == (void *)ARGUMENT_BYTES)
-            bytes = extra[1];
-        else if (*extra == (void *)ARGUMENT_SIZE)
-            size = *(size_t *)extra[1];
+    const char *bytes = parameters ? NULL : packed_arguments(extra, &size);
     launch->is_opaque = !bytes && kernel->count < 0;
     return bytes ? scan(launch, bytes, size, hash) : hash;
 }

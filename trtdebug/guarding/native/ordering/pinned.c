@@ -71,7 +71,7 @@ static void end(Watch *watch) {
     watch_count--;
 }
 
-static void end_some(Address start, size_t size) {
+void end_watches_of(Address start, size_t size) {
     if (!watch_count || mode() == COPIES_ONLY)
         return;
     pthread_mutex_lock(&mutex);
@@ -87,13 +87,9 @@ static void end_some(Address start, size_t size) {
 }
 
 void end_finished_watches(void) {
-    end_some(0, 0);
-}
-
-void end_watches_of(Address start, size_t size) {
-    end_some(start, size);
+    end_watches_of(0, 0);
 }
 
 void end_all_watches(void) {
-    end_some(0, SIZE_MAX);
+    end_watches_of(0, SIZE_MAX);
 }

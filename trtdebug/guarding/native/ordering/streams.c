@@ -101,7 +101,8 @@ bool is_waited_for(Moment moment) {
     return moment <= host[moment % MOST_STREAMS];
 }
 
-bool is_settled(Moment moment) {
+// It is before whatever any stream is given next.
+static bool is_settled(Moment moment) {
     return moment <= settled || is_waited_for(moment);
 }
 

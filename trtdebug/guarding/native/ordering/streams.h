@@ -34,7 +34,6 @@ void forget_streams(void); // some have gone with their context, and their handl
 Moment next_moment(Stream *stream);
 bool is_before(Moment moment, const Stream *stream); // what it is given next
 bool is_waited_for(Moment moment);
-bool is_settled(Moment moment); // it is before whatever any stream is given next
 bool has_opaque_work(void);
 Stream *stream_at(int index); // null past the last
 

@@ -36,5 +36,6 @@ bool is_being_written(const Use *read);
 // Forgets the uses of memory that is being freed, since its addresses will be another buffer's.
 void drop_uses(Address start, size_t size);
 
-// Says so once. `has_other_users`: something other than the kernel among the two may have written the buffer.
+// Says so, at most 64 times. `has_other_users`: something other than the kernel among the two may have
+// written the buffer.
 void report_race(const Use *first, const Use *second, bool has_other_users);

@@ -253,10 +253,6 @@ static void put_caller(FILE *file, const Execute *call, bool is_implicit) {
     fputc(']', file);
 }
 
-static Handle stream_or_default(const Execute *call) {
-    return call->stream ? call->stream : LEGACY_STREAM;
-}
-
 static bool ask(const Execute *call, void *engine, bool is_implicit, Tensor *tensors, int count) {
     const Release *release = call->release;
     Message question;
@@ -281,6 +277,7 @@ static bool is_allowed(const Execute *call, void *engine, bool is_implicit, Tens
     static _Atomic uint64_t
         verdicts[VERDICTS]; // a hash of all that was asked, with the answer as its last bit
     uint64_t hash = mix(mix((uintptr_t)call->watch->home, (uintptr_t)current_context()), call->batch);
+    hash = mix(hash, call->stream && is_capturing(call->stream));
     for (int index = 0; index < count; index++)
         hash = mix_tensor(hash, &tensors[index]);
     for (int index = 0; index < MOST_REFUSALS; index++)

@@ -27,6 +27,10 @@ static inline void *behind(const void *object) {
     return ((void *const *)object)[1];
 }
 
+static inline Handle stream_or_default(const Execute *call) {
+    return call->stream ? call->stream : LEGACY_STREAM;
+}
+
 void created(void *context);
 void shaped(void *context, const Release *release, const char *name, const void *shape, bool is_accepted);
 const char *name_of_binding(void *context, const Release *release, int binding);

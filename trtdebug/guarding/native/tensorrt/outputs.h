@@ -4,5 +4,5 @@
 #include "../driver.h"
 #include "../messages.h"
 
-// As may_go_on, but serves those reads and writes, in the stream's order, until the answer comes.
+// Asks for a judgement, and serves those reads and writes, in the stream's order, until the answer comes.
 bool may_go_on_after_a_look(Message *question, Handle stream);
