@@ -27,7 +27,7 @@ _TYPOGRAPHY = {
 }
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&#x27;": "'", "&amp;": "&"}
 # A quoted string shows a line feed as \n, but so does the start of a folder's name on Windows.
-_QUOTED_LINE_FEED = r"\\n(?=[A-Z\[=]|  )"
+_QUOTED_LINE_FEED = r"\\n(?=[A-Z\[=]|  |['\"]\}$)"
 _OPENS_JSON = rb'\{ ?"|^\s+"'
 _LONGEST_PREFIX = 1024
 _REWRITTEN = frozenset("'\"<>&\\")
@@ -59,6 +59,7 @@ _STAMPS = (
     r"\[\d+,\d+\]<std(?:out|err)>:",  # mpirun
     r"\([\w.-]{0,60} ?(?:rank=\d+ )?pid=\d+(?:, ip=[\d.]+)?\)",  # Ray and vLLM
     r"\[[a-z][\w.]{0,60}-\d{1,3}\]",  # ROS 2
+    r"\([\w-]{1,60}\) Std(?:err|out)Line: \{'line': b['\"]",  # colcon's events
     r"E(?=   )",  # pytest
 )
 _STAMP = f"(?:(?:{'|'.join(_STAMPS)}) ?){{1,5}}"

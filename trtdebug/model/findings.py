@@ -22,6 +22,8 @@ Role = Literal[
     "progress",  # the program is at work
     "stop",  # someone told it to stop
     "start",  # a new run begins
+    "divider",  # another process's output begins, within one run
+    "kill",  # the program kills its own processes
     "context",  # says what the program was doing
     "doubt",  # nothing may have gone wrong, but the run cannot be called clean
     "observed",  # not judged yet: see `Event.seen`

@@ -28,7 +28,7 @@ from trtdebug.parsers.triggers import GPU_FAILURES, Triggers
 _EXCERPT_LINES_AFTER = 6
 _EXCERPT_WIDTH = 500
 _MOST_EVENTS = 1000  # the first of them, and as many of the latest
-_NO_TROUBLE = ("harmless", "start", "success", "progress")
+_NO_TROUBLE = ("harmless", "start", "success", "progress", "divider")
 _GLIMPSED = (*FAILURES, "warning", "start")
 _NOT_QUOTABLE = ("start", "context")  # a prompt begins a run, whatever was typed at it
 _MOST_OTHER_FINDINGS = 5000

@@ -23,6 +23,8 @@ _NOT_WORK = r"error|fail|^wandb:|^=====|^\s*(?:frame \d|file )|0x|\w=\w+[,)]"
 _SERVED = r'HTTP/[\d.]+" 20\d|\| 200 \|'
 _LINES_OF_CALM = 5
 _INFORMS = r"\bINFO\b|\[(?:I|info)\]"
+_BEGINS_A_BUILD = r"(?i)building (?:\w+ ){0,2}engine|timing cache in use"
+_ENDS_A_BUILD = r"(?i)engine (?:generation completed|built)"
 _WINDS_UP = r"(?i)error|fail|shut|clean|stop|exit|clos|finish|releas|destroy|unload|terminat|kill|abort"
 
 
@@ -44,10 +46,11 @@ class Course:
             if "built" not in each.details or max(lines_of(each)) > gave_up
         ]
         self._milestones = sorted(line for event in self._progress for line in lines_of(event))
-        self._successes = self._lines_with("success")
+        self._successes = self.lines_with("success")
         self._deaths = sorted(line for event in run.events if event.fatal for line in lines_of(event))
         self._may_pass: dict[object, bytearray] = defaultdict(lambda: bytearray([True]) * len(glimpses.lines))
-        self._stops = self._lines_with("stop")
+        self._stops = self.lines_with("stop")
+        self._dividers = self.lines_with("divider")
 
     def worked(self, after: int, before: int | None = None) -> bool:
         """Tell whether the program did its work between two lines, or from the first to the run's end."""
@@ -82,6 +85,19 @@ class Course:
             line > after and not self.worked(after, line) for each in builds for line in lines_of(each)
         )
 
+    def built_an_engine_anew(self, after: int) -> bool:
+        """Tell whether a build began after this line, and ended well."""
+        phases = self._run.with_role("context")
+        begins, ends = (
+            max((max(lines_of(each)) for each in phases if re.search(words, each.text)), default=0)
+            for words in (_BEGINS_A_BUILD, _ENDS_A_BUILD)
+        )
+        return after < begins < ends
+
+    def is_divided(self, first: int, second: int) -> bool:
+        """Tell whether two lines are from different processes, as two of CTest's tests are."""
+        return bool(_count(self._dividers, first, second + 1))
+
     def succeeded(self, after: int) -> bool:
         return self.exited_with_0 or bool(self._successes and self._successes[-1] >= after)
 
@@ -103,7 +119,7 @@ class Course:
             place += 1
         return not count
 
-    def _lines_with(self, role: str) -> list[int]:
+    def lines_with(self, role: str) -> list[int]:
         return sorted(line for event in self._run.with_role(role) for line in lines_of(event))
 
 

@@ -23,7 +23,7 @@ from trtdebug.diagnosis.runs.chains import (
 from trtdebug.diagnosis.runs.course import Course, lines_of
 from trtdebug.diagnosis.runs.origin import origin, seconds_between
 from trtdebug.model import FAILURES, Event
-from trtdebug.observations import BadAccess, GpuException, Hazard
+from trtdebug.observations import NULL_PAGE, BadAccess, GpuException, Hazard
 from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception, is_from_a_compiler
 
 _CASCADE_LINES = 12  # errors this close are one cascade, whatever each says
@@ -50,9 +50,7 @@ def chains(run: Run, course: Course) -> Iterator[Chain]:
     """Yield the run's failures, each traced back to its first error, and then its warnings."""
     failures = [each for each in run.events if each.role in FAILURES or _is_a_failed_step(each, course)]
     failures = [event for event in failures if not event.quoted] or failures
-    kills = [
-        line for each in run.with_role("context") if "own_kill" in each.details for line in lines_of(each)
-    ]
+    kills = course.lines_with("kill")
     groups: list[list[Event]] = []
     for event in failures:
         if kills and groups and _is_its_own_kill(event, kills, groups[-1]):
@@ -68,7 +66,9 @@ def chains(run: Run, course: Course) -> Iterator[Chain]:
             continue  # the script went on
         group = [each._replace(role="stray") if each.role == "doubt" else each for each in group]
         root = _root(group)
-        later = (_as_a_follower(event) for event in group if event is not root and _bears_on(event, root))
+        later = (
+            _as_a_follower(event, root) for event in group if event is not root and _bears_on(event, root)
+        )
         yield Chain(run, [less_sure(root) if _may_be_unrelated(root, group) else root, *later])
     by_cause: dict[str, list[Event]] = {}
     for warning in run.with_role("warning"):
@@ -108,6 +108,8 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
         return False
     if event.speaker == "kernel":
         return _same_kernel_report(event, group)
+    if course.is_divided(group[0].line or 0, event.line or 0):
+        return False
     if len(group) > 2 * _EVENTS_COMPARED:
         group = group[:_EVENTS_COMPARED] + group[-_EVENTS_COMPARED:]
     errors = [each for each in group if each.role == "error"]
@@ -122,6 +124,8 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
         return True
     if poisoned or (died and _comes_after_a_death(event)):
         return True
+    if isinstance(event.seen, BadAccess) and errors and all(map(_is_a_refused_argument, errors)):
+        return (event.seen.address or 0) < NULL_PAGE and start - last <= _AFTERMATH_LINES
     if all(map(is_an_optional_step, group)) and event.role == "error" and event.handling != "warned":
         return False
     telling = _telling(group)
@@ -147,6 +151,13 @@ def _follows(event: Event, group: list[Event], course: Course) -> bool:
         return False
     is_vaguer = not names_its_cause(event) and (not suspected(event) or any(map(suspected, errors)))
     return gap <= (_AFTERMATH_LINES if is_vaguer or not errors else _CASCADE_LINES)
+
+
+def _is_a_refused_argument(event: Event) -> bool:
+    """Such a call does no harm to a later kernel, but one null pointer may be behind both."""
+    return event.speaker == "sanitizer" and any(
+        code.symbol == "cudaErrorInvalidValue" for code in event.codes
+    )
 
 
 def _telling(group: list[Event]) -> list[Event]:
@@ -223,7 +234,9 @@ def _is_of_the_same_build(event: Event, group: list[Event]) -> bool:
     """A compiler goes on after an error, past any number of warnings, and the later ones often come of it."""
     if event.role != "stray" or not (is_from_a_compiler(event.text) and is_from_a_compiler(group[0].text)):
         return False
-    return not any(re.search(_ENDS_A_BUILD, each.text) for each in group)
+    since = range(group[0].line or 0, event.line or 0)
+    lines = (line.text for each in group for line in each.excerpt if line.number in since)
+    return not any(re.search(_ENDS_A_BUILD, line) for line in lines)
 
 
 def _lacks_a_result(event: Event, group: list[Event]) -> bool:
@@ -327,5 +340,7 @@ def _bears_on(event: Event, root: Event) -> bool:
     return after > 0 and (event.fatal or after <= _CASCADE_LINES or root.role == "stray")
 
 
-def _as_a_follower(event: Event) -> Event:
+def _as_a_follower(event: Event, root: Event) -> Event:
+    if _is_a_refused_argument(root):
+        return less_sure(event)
     return event._replace(suspects=()) if is_not_the_gpus(event) else event

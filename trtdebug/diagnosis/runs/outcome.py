@@ -20,6 +20,7 @@ from trtdebug.diagnosis.runs.chains import (
 from trtdebug.diagnosis.runs.course import Course, lines_of
 from trtdebug.diagnosis.runs.origin import origin
 from trtdebug.model import SUREST_FIRST, Event, Fact, Finding, Glimpses, LogInfo, Note
+from trtdebug.parsers.text.unrecognised import is_from_a_compiler
 
 _MOST_NOTES = 3  # on errors that are no incident
 _END_OF_A_JOURNAL = 100  # lines
@@ -89,6 +90,8 @@ def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:
         if is_only_stray(chain) and not is_ours and not root.suspects:
             return (4, -chain.run.order, root.line or 0)
         endings = [line for each in chain.events if each.fatal or is_sticky(each) for line in lines_of(each)]
+        if not endings and is_from_a_compiler(root.text):  # each such chain is a build of its own
+            endings = lines_of(root)[:1]
         is_explained = any(map(suspected, chain.events)) and not is_only_stray(chain)
         is_the_ending = len(files) == 1 and endings  # among a job's logs, it may only echo another's
         tier = 2 if not (is_explained or is_the_ending) else 1 if root.speaker == "kernel" else 0

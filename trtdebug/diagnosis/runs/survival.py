@@ -86,7 +86,8 @@ def _is_over(chain: Chain, course: Course) -> bool:
     """After an uncaught exception, work is a restart's, or another process's."""
     last = _last_line(chain)
     has_died = any(event.handling == "uncaught" for event in chain.events)
-    return has_died and course.worked(last) and not course.failed(after=last)
+    went_on = (has_died and course.worked(last)) or course.built_an_engine_anew(after=last)
+    return went_on and not course.failed(after=last)
 
 
 def _was_outlived(chain: Chain, course: Course) -> bool:
@@ -160,7 +161,10 @@ def _is_routine(event: Event, course: Course) -> bool:
     is_a_complaint = not (event.fatal or concerns_us(event) or names_its_cause(event))
     first, last = event.line or 0, event.last_line or event.line or 0
     is_a_habit = event.repeats >= _REPEATS_OF_A_HABIT and last - first > _LONG_AFTER
-    return is_a_complaint and (is_a_habit or course.worked(first, last))
+    # A script that tidies up after its work may try a step several times, and then say something else.
+    is_retried = first + event.repeats <= last < course.last_line and not event.ranks and not event.suspects
+    is_afterwards = event.role == "stray" and is_retried and course.was_at_work(before=first)
+    return is_a_complaint and (is_a_habit or is_afterwards or course.worked(first, last))
 
 
 def _is_a_probe(event: Event) -> bool:

@@ -139,7 +139,7 @@ def is_prose(line: str) -> bool:
     line = line.removeprefix("<think>")
     if re.match(_LOG_START, line):
         return False
-    return bool(re.search(_PROSE, line) or re.match(r"#{1,4} [A-Z]", line)) or discusses(line)
+    return bool(re.search(_PROSE, line) or re.match(r"#{1,4} [A-Z](?!.* : )", line)) or discusses(line)
 
 
 def discusses(line: str) -> bool:

@@ -12,7 +12,7 @@ from trtdebug.catalog.entries import Message
 from trtdebug.model import SUREST_FIRST, Event, Role, Suspect
 from trtdebug.parsers.text import error_codes, speakers, unrecognised
 
-_REMARKS = ("context", "success", "doubt", "progress", "stop")
+_REMARKS = ("context", "success", "doubt", "progress", "stop", "divider", "kill")
 _PLACE_IN_A_SOURCE = r"^(?:/[^:]{1,400}/)?\S{1,400}[:(]\d+\)?(?=: (?:fatal )?error)"
 _STATUS_OF_CMAKE = r"(?:#\d+ [\d.]+)?\s*-- "
 

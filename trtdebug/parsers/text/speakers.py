@@ -20,7 +20,8 @@ def speaker_of(line: str) -> Speaker:
 
 def is_from_the_kernel(stamp: str, line: str) -> bool:
     """Tell whether the line is from dmesg, which holds the troubles of every process since the boot."""
-    return bool("kernel:" in stamp or re.search(_KERNEL_MARKS, line) or re.match(UPTIME, stamp))
+    is_uptime = re.match(UPTIME, stamp) and "Line: " not in stamp  # colcon stamps its events alike
+    return bool("kernel:" in stamp or re.search(_KERNEL_MARKS, line) or is_uptime)
 
 
 def without_cut_driver_messages(line: str) -> str:

@@ -24,6 +24,7 @@ _DONE_WITHOUT = (
     r"^Exception ignored |^handle: <|while retrieving information for the .{1,200} node"
     r"|Jax plugin configuration error"
 )
+_LEFT_OUT = r" module for custom nodes: "  # ComfyUI starts without it
 _LOGGED_AS_TROUBLE = r"\b(?:ERROR|WARNING)\b"
 _OTHER_LINES = 8  # of other processes, or of a long statement, between two frames
 
@@ -59,6 +60,8 @@ def _handling(lines: Sequence[str], header: int, index: int, first_frame: str) -
     later = "\n".join(lines[index + 1 : index + LINES_AFTER]).partition(HEADER)[0]
     if re.search(_RAISED_ANEW, later):
         return "caught"
+    if re.search(_LEFT_OUT, "\n".join(lines[index + 1 : index + 3])):
+        return "warned"
     above = [line for line in lines[max(header - 3, 0) : header] if line]
     if above and re.search(_RAISED_ANEW, above[-1]):
         above = []

@@ -15,6 +15,7 @@ TRIGGERS = (
     "error",
     "[e] ",
     "[f] ",
+    "[!] ",
     "fatal",
     "exception",
     "assertion",
@@ -38,7 +39,7 @@ _EXCEPTION = r"\s*(?:[a-z_][\w.]*\.)?(?:_?[A-Z]\w*)?(?:Error|Exception)(?:: |:?$
 # Each choice starts with a letter, which makes the search many times as fast.
 _ENDS_THE_PROCESS = (
     r"F(?<!\SF)\d{4} \d\d:|F(?:(?<=^F)|(?<=: F)) \S+:\d+\] |Check failed: |Assertion .{1,400}['`] failed"
-    r"|Fatal Python error|panicked at|Exception in thread \"(?<=^.{21})"
+    r"|\[(?<!\S.)!\] (?=[A-Z])|Fatal Python error|panicked at|Exception in thread \"(?<=^.{21})"
 )
 _ERROR_LEVEL = (
     r"^\W{0,3}(?:ERROR|FATAL|Error|error|Fatal error)\b[^\w\s]{0,3}[:\]]|\[(?:E|F|ERROR|FATAL|error|fatal)\]"
@@ -57,10 +58,11 @@ _FROM_A_COMPILER = (
 _GPU_FAILURE = (
     r"(?i:\b(?:cuda|cudnn|cublas|cufft|cusparse|cusolver|curand|nccl|nvrtc|gpu) ?(?:runtime |driver |api )?"
     r"(?:error|failure)\b(?: ?[:(!]| at | in | \d*[1-9]))"
+    r"|[Kk]ernel (?:launch|execution) (?:failed|error)\b"
     r"|\bcu(?:da|dnn|blas)?[A-Z]\w+(?:\([^()]{0,80}\))? failed\b|cudaError[A-Z]\w+|CUDA_ERROR_[A-Z]"
     r"|\b(?:CU(?:FFT|SPARSE|SOLVER|RAND|TENSOR)|NVRTC|NPP)_\w*(?:ERROR|FAIL|INVALID)"
 )
-_GPU_LIBRARIES = ("cu", "nccl", "nvrtc", "gpu", "npp_")
+_GPU_LIBRARIES = ("cu", "nccl", "nvrtc", "gpu", "npp_", "kernel ")
 _PLAIN_COMPLAINT = r"\W{0,3}(?:Failed to|Unable to|Could not|Couldn't|Cannot|Can't) "
 _FROM_THE_DRIVER = (
     r"(?:NVRM|nvgpu|nvidia-uvm|nvidia-modeset): .{0,200}(?:\[ERR\]|ERROR|[Ee]rror|failed|[Tt]imed out)"
@@ -86,6 +88,7 @@ _TRIES_AGAIN = (
     r"|skipping (?:this |the )?(?:batch|tactic))"
 )
 _GOES_ON_WITHOUT_A_GPU = "failed call to cuInit"  # TensorFlow logs it as an error
+_OF_POLYGRAPHY = r"\s*\[[IWE]\] "
 _PYTHON_WARNS = r":\d+: \w*Warning: "
 _OPENS_A_WARNING = r"^(?:\[W\]|WARNING\b).*:$"
 _CALLS_WARN = r"\s+(?:warnings\.)?warn\("
@@ -158,6 +161,8 @@ def is_only_a_warning(event: Event, passage: Passage, index: int) -> bool:
     head = passage.lines[index][:300]
     if is_exception(head) or "NCCL WARN" in head:
         return False
+    if "[!] " in head[:40]:  # Polygraphy's mark for the reason that it stops is another's for a warning
+        return not any(re.match(_OF_POLYGRAPHY, line) for line in passage.around(index).lines)
     level = re.search(_LEVEL, head)
     if (level and level.lastindex) or re.search(_TRIES_AGAIN, said.lower()):
         return True

@@ -1,0 +1,90 @@
+"""One log of several tests, builds or attempts, with no prompt between them."""
+
+import pytest
+
+import trtdebug
+
+REFUSED = "========= Program hit cudaErrorInvalidValue (error 1) on CUDA API call to cudaMemcpy.\n"
+MAKE = "make[2]: *** [a.o] Error 1\nmake[1]: *** [all] Error 2\nmake: *** [all] Error 2\n"
+
+
+def incidents(text):
+    return trtdebug.diagnose(text=text).incidents
+
+
+def bad_read(address):
+    return (
+        "========= Invalid __global__ read of size 4 bytes\n=========     at copy(float *)+0xc0\n"
+        f"=========     Address {address} is out of bounds\n"
+    )
+
+
+@pytest.mark.parametrize("result", ["***Failed", "***Exception: SegFault", "Subprocess aborted***Exception:"])
+def test_each_of_ctests_tests_is_its_own_incident(result):
+    log = (
+        "1/2 Test #1: scan ..***Failed 0.31 sec\nCUDA error: an illegal memory access was encountered\n"
+        f"2/2 Test #2: sort ........{result}    0.40 sec\nCUDA error: out of memory\n"
+    )
+    assert {2, 4} <= {each.root.line for each in incidents(log)}
+
+
+def test_the_latest_build_comes_first():
+    first = 'a.cu(6): error: identifier "size" is undefined\n'
+    second = "b.cpp:9:3: error: 'count' was not declared in this scope\n"
+    log = first + MAKE + "-- Configuring\n" * 30 + second + MAKE
+    assert [each.root.line for each in incidents(log)] == [35, 1]
+
+
+def test_a_refused_copy_and_a_later_overrun_are_two_faults():
+    assert {each.root.line for each in incidents(REFUSED + bad_read("0x7f0000001000"))} == {1, 2}
+
+
+def test_a_later_null_read_explains_a_refused_copy_but_proves_nothing():
+    (incident,) = incidents(REFUSED + bad_read("0x0"))
+    assert incident.causes[0][:3:2] == ("bad-pointer", "likely")
+
+
+@pytest.mark.parametrize("ending", ["", "Engine built successfully\n"])
+def test_a_later_build_that_ended_well_is_mentioned(ending):
+    build = "Building TensorRT engine\n"
+    log = f"{build}Error parsing model: [Errno 2] No such file or directory: 'a.onnx'\n{build}{ending}"
+    assert ("a later run" in incidents(log)[0].summary) == bool(ending)
+
+
+def test_colcons_events_are_read_as_the_lines_that_they_hold():
+    lines = [
+        "a.cpp:7:2: error: too many arguments to function",
+        '   37 |     std::cerr << "CUDA Failure at " << file;',
+        "gmake: *** [Makefile:146: all] Error 2",
+    ]
+    log = "".join(f"[1.107553] (detector) StderrLine: {{'line': b'{line}\\n'}}\n" for line in lines)
+    assert [(each.root.text, each.causes[0].id) for each in incidents(log)] == [(lines[0], "not-gpu")]
+
+
+def test_a_linkers_warning_is_not_the_reason():
+    log = (
+        "/usr/bin/ld: warning: libcudart.so.11, needed by /opt/libx.so, not found (try using -rpath)\n"
+        "/usr/bin/ld: /opt/libx.so: undefined reference to `PyDict_New'\n"
+    )
+    assert [(each.root.line, each.causes[0].id) for each in incidents(log)] == [(2, "not-gpu")]
+
+
+def test_a_complaint_while_a_script_tidies_up_is_no_fault():
+    work = "".join(f"step {step}: loss 0.{step}\n" for step in range(9))
+    tidying = "Waiting for the job to go\nerror: no name was specified\n" * 2 + "The job is gone\n"
+    assert incidents(work + tidying) == ()
+
+
+def test_comfyui_starts_without_a_node_that_it_cannot_import():
+    log = (
+        'Traceback (most recent call last):\n  File "nodes.py", line 9, in load_custom_node\n    load()\n'
+        "ModuleNotFoundError: No module named 'lpips'\n\n"
+        "Cannot import faces module for custom nodes: No module named 'lpips'\nLoaded 22 nodes\n"
+    )
+    assert incidents(log) == ()
+
+
+def test_polygraphys_mark_is_a_reason_only_in_its_own_log():
+    reason = "[!] One or more runners was specified, but no model file was provided\n"
+    assert incidents(f"[I] RUNNING | Command: polygraphy run --trt\n{reason}")[0].root.line == 2
+    assert incidents(f"Reading checkpoints\n{reason}") == ()
