@@ -88,3 +88,10 @@ def test_polygraphys_mark_is_a_reason_only_in_its_own_log():
     reason = "[!] One or more runners was specified, but no model file was provided\n"
     assert incidents(f"[I] RUNNING | Command: polygraphy run --trt\n{reason}")[0].root.line == 2
     assert incidents(f"Reading checkpoints\n{reason}") == ()
+
+
+def test_a_progress_display_hides_neither_its_phase_nor_an_error():
+    frames = "".join(f"[==--] Building engine {step}/6\n" for step in range(20_000))
+    error = "Error parsing model: [Errno 2] No such file or directory: 'a.onnx'\n"
+    (incident,) = incidents(f"{frames}Building engine: {error}{frames}Engine built successfully\n")
+    assert (incident.root.line, "a later run" in incident.summary) == (20_001, True)

@@ -47,6 +47,7 @@ class _Index(NamedTuple):
     message_patterns: dict[str, list[tuple[str, str, int]]]  # by trigger
     alarming_triggers: dict[str, list[str]]
     causes_with_clues_for: dict[str, list[str]]
+    triggers_of_phases: set[str]
 
 
 class Catalog:
@@ -125,6 +126,11 @@ class Catalog:
         """
         return self._index.alarming_triggers
 
+    @property
+    def triggers_of_phases(self) -> set[str]:
+        """The triggers that only `context` messages have."""
+        return self._index.triggers_of_phases
+
     def patterns_with(self, triggers: Iterable[str]) -> list[MessagePattern]:
         """Return the patterns that have one of these triggers."""
         known = self._index.message_patterns
@@ -152,15 +158,18 @@ class Catalog:
         from trtdebug.catalog import validation
 
         validation.check_built_ins()  # this runs once after each edit
-        index = _Index({}, {}, {})
+        index, of_other_roles = _Index({}, {}, {}, set()), set[str]()
         others = (mark + name for mark, folder in _FOLDERS.items() for name in store.documents(folder))
         for name in (*self.ids, *others):
             for position, message in enumerate(self._document(name).get("messages", ())):
                 for pattern in message["match"]:
                     for trigger in patterns.triggers(pattern):
                         index.message_patterns.setdefault(trigger, []).append((pattern, name, position))
+                        is_a_phase = message.get("role") == "context"
+                        (index.triggers_of_phases if is_a_phase else of_other_roles).add(trigger)
                         if message.get("role") != "harmless":
                             _note_alarming(index.alarming_triggers, trigger, message.get("line", ()))
+        index.triggers_of_phases.difference_update(of_other_roles)
         for cause_id in self.ids:
             clues = self._document(cause_id).get("clues", ())
             for error in {error.lower() for clue in clues for error in clue.get("errors", ())}:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,9 +33,17 @@ class Gate:
     """Line triggers make a line worth a look, and bulk triggers a whole chunk."""
 
     def __init__(
-        self, line_triggers: Sequence[str], bulk_triggers: Iterable[str], paired: Mapping[str, Sequence[str]]
+        self,
+        line_triggers: Sequence[str],
+        bulk_triggers: Iterable[str],
+        paired: Mapping[str, Sequence[str]],
+        of_phases: Container[str],
     ) -> None:
-        """Each of the `paired` line triggers counts only on a line with one of its words."""
+        """Each of the `paired` line triggers counts only on a line with one of its words.
+
+        The triggers `of_phases` only say what the program is doing, as each frame of a progress display does.
+        """
+        self._of_phases = of_phases
         self._patterns = (*map(_on_one_line, paired, paired.values()), *_ERROR_AS_A_WORD, *cleaning.TIES)
         self.bulk_triggers = sorted(set(bulk_triggers))
         self._line_triggers = line_triggers
@@ -80,7 +88,8 @@ class Gate:
 
         inputs = edition(cleaning.__file__) + "\n".join(self._line_triggers).encode()
         literals = [*self.bulk_triggers, *cached("raw-forms", inputs, raw_forms).decode().split("\n")]
-        return Finder(literals, self._patterns, once=len(self.bulk_triggers))
+        thinned = {which for which, literal in enumerate(literals) if literal in self._of_phases}
+        return Finder(literals, self._patterns, once=len(self.bulk_triggers), thinned=thinned)
 
     @cached_property
     def _bulk_finder(self) -> Finder:

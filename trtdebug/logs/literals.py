@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 import hyperscan
@@ -24,11 +24,13 @@ class Finder:
         patterns: Sequence[str] = (),
         *,
         once: int = 0,
+        thinned: Container[int] = (),
         keep: bool = True,
         as_a_screen: bool = False,
     ) -> None:
         """The first `once` expressions report only their first hit in each search.
 
+        Of the hits in a row of a `thinned` expression, only the first and the last are reported.
         Unless `keep` is false, the compiled set is kept for later runs. A screen takes patterns that were
         written for `re` and for one line, with their case, and may also report what they would not match.
         """
@@ -51,14 +53,19 @@ class Finder:
             self._database = hyperscan.loadb(compiled, hyperscan.HS_MODE_BLOCK)
         except hyperscan.HyperscanError:  # a shared home folder, and another kind of processor
             self._database = hyperscan.loadb(build(), hyperscan.HS_MODE_BLOCK)
+        self._thinned = thinned
         self.size = len(literals) + len(patterns)
         self._threads = threading.local()
 
     def find(self, data: bytes, most: int = 0) -> list[Hit]:
         """Return the hits in order of their ends, stopping after `most` if that is given."""
         hits: list[Hit] = []
+        thinned = self._thinned
 
         def collect(which: int, _start: int, end: int, _flags: int, _context: object) -> bool:
+            if which in thinned and len(hits) > 1 and hits[-1][1] == hits[-2][1] == which:
+                hits[-1] = end, which
+                return False
             hits.append((end, which))
             return len(hits) == most
 

@@ -16,11 +16,11 @@ from trtdebug.logs.sources import CHUNK_BYTES
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-BLOCKS_BEFORE_FORKING = 100  # a shorter log is read before workers would pay for themselves
+BLOCKS_BEFORE_FORKING = 50  # a shorter log is read before workers would pay for themselves
 _MOST_WORKERS = 4  # more would only wait for the process that reads
 _MOST_PROCESSES_ON_WINDOWS = 61
 _BLOCKS_IN_A_BATCH = 4
-_BATCHES_AHEAD = 8
+_BATCHES_AHEAD = 16
 _BATCH_BYTES = (_BLOCKS_IN_A_BATCH + 1) * CHUNK_BYTES
 
 _Result = TypeVar("_Result")

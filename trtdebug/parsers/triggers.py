@@ -44,6 +44,7 @@ class Triggers:
             ),
             self.bulk_parsers,
             {trigger: words for trigger, words in catalog.alarming_triggers.items() if words},
+            catalog.triggers_of_phases.difference(self.parsers, self._general, self._code_messages),
         )
         self._patterns_with = lru_cache(_LINES_REMEMBERED)(catalog.patterns_with)
         self._parsers_with = lru_cache(_LINES_REMEMBERED)(self.parsers_for)

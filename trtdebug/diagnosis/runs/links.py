@@ -324,8 +324,9 @@ def _all_came_of(reason: Event, errors: list[Event]) -> bool:
 def _gives_a_reason(event: Event) -> bool:
     if event.role != "stray" or event.handling == "warned" or is_a_cancellation(event):
         return False
-    says_why = event.suspects or re.search(_NAMES_AN_EXCEPTION, event.text) or is_from_a_compiler(event.text)
-    return event.fatal or bool(says_why)
+    if event.fatal or event.suspects:
+        return True
+    return bool(re.search(_NAMES_AN_EXCEPTION, event.text)) or is_from_a_compiler(event.text)
 
 
 def _is_witness(event: Event) -> bool:
