@@ -79,9 +79,11 @@ def test_the_scheduler_is_not_short_of_gpu_memory():
     assert first("srun: error: Unable to allocate resources: Invalid account\n")[1] == "not-gpu"
 
 
-def test_a_cancelled_job_is_no_fault():
-    line = "error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE to SIGNAL Terminated ***\n"
-    assert trtdebug.diagnose(text=OPENING + line).verdict == "unknown"
+def test_a_cancelled_job_has_failed_unless_it_was_a_server():
+    line = "error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE to SIGNAL Terminated ***"
+    assert first(f"{WORK}{line}\n") == (line, "not-gpu")
+    for sign in ("Application startup complete.", '"POST /v1/chat HTTP/1.1" 200 OK'):
+        assert trtdebug.diagnose(text=f"{OPENING}{sign}\n{line}\n").verdict == "unknown"
 
 
 def test_a_name_of_one_word_counts_if_the_last_frame_raises_it():
@@ -109,7 +111,7 @@ def test_glogs_error_ends_a_log_unless_its_file_logs_everything_so():
 
 
 def test_the_line_that_stopped_a_job_is_quoted():
-    line = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 ***"
+    line = "slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2026-01-02T03:04:05 ***"
     assert f"line 3: {line}" in trtdebug.diagnose(text=f"{OPENING}{line}\n").summary
 
 

@@ -95,3 +95,12 @@ def test_a_progress_display_hides_neither_its_phase_nor_an_error():
     error = "Error parsing model: [Errno 2] No such file or directory: 'a.onnx'\n"
     (incident,) = incidents(f"{frames}Building engine: {error}{frames}Engine built successfully\n")
     assert (incident.root.line, "a later run" in incident.summary) == (20_001, True)
+
+
+def test_a_tools_complaint_is_not_the_reason_for_the_next_programs_exception():
+    log = (
+        "CondaError: Run 'conda init' before 'conda activate'\n"
+        'Traceback (most recent call last):\n  File "a.py", line 9, in <module>\n    go()\n'
+        "IndexError: too many indices for tensor of dimension 4\n"
+    )
+    assert incidents(log)[0].root.line == 5

@@ -132,7 +132,7 @@ def test_workers_screen_lines_that_never_repeat(tmp_path):
     forms = ("INFO {} failed to match", "ERROR: {} is lost", "CUDA error: out of memory in {}", "{} is busy")
     quiet = "INFO the worker is busy\n" * 60
     (log := tmp_path / "run.log").write_text(
-        "".join(form.format(next(words)) + "\n" + quiet for form in forms * 2000)
+        "".join(form.format(next(words)) + "\n" + quiet for form in forms * 5000)
     )
     program = """
 from trtdebug.parsers.triggers import Triggers

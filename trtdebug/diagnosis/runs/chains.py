@@ -11,6 +11,7 @@ from trtdebug.catalog import codes
 from trtdebug.model import Event
 from trtdebug.observations import Ended, Started
 from trtdebug.parsers.text.error_codes import mentions_gpu
+from trtdebug.parsers.text.unrecognised import is_exception
 
 MACHINE_WIDE = frozenset(
     (cause_ids.HARDWARE_FAULT, cause_ids.DRIVER_BROKEN, cause_ids.FABRIC_MANAGER, cause_ids.POWER_OR_THERMAL)
@@ -176,6 +177,13 @@ def is_an_optional_step(event: Event) -> bool:
 def concerns_us(event: Event) -> bool:
     """Tell whether the line speaks of a GPU, or of what runs on one."""
     return bool(event.codes or mentions_gpu(event.text) or re.search(_FRAMEWORK_WORD, event.text))
+
+
+def only_looks_like_an_exception(event: Event) -> bool:
+    """With no traceback, a tool or a handler printed it, and Python did not die of it."""
+    above = (line.text for line in event.excerpt if line.number <= (event.line or 0))
+    has_frames = event.begins or "Traceback (" in event.text or any('File "' in line for line in above)
+    return is_exception(event.text) and not (has_frames or concerns_us(event) or ended_a_cell(event))
 
 
 def is_only_stray(chain: Chain) -> bool:

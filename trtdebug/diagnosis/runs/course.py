@@ -76,7 +76,10 @@ class Course:
 
     def was_at_work(self, before: int) -> bool:
         """Tell whether it had said that it was ready, worked, or served a request."""
-        return self.was_up(before) or self.worked(0, before) or self._has(1, _serves, 0, before)
+        return self.was_up(before) or self.worked(0, before) or self.served(before)
+
+    def served(self, before: int) -> bool:
+        return self._has(1, _serves, 0, before)
 
     def built_a_package(self, after: int) -> bool:
         """Tell whether the next thing that it got done was a build."""

@@ -17,6 +17,7 @@ from trtdebug.diagnosis.runs.chains import (
     is_sticky,
     less_sure,
     names_its_cause,
+    only_looks_like_an_exception,
     speaks_of_a_gpu,
     suspected,
 )
@@ -273,6 +274,7 @@ def _root(group: list[Event]) -> Event:
     errors = [event for event in group if event.role == "error"]
     reasons = list(filter(_gives_a_reason, group))
     reasons = [each for each in reasons if not _was_cut_off(each)] or reasons
+    reasons = [each for each in reasons if not _was_only_printed(each, reasons[-1])]
     reason = next((each for each in reasons if not _was_only_tried(each, reasons[-1])), None)
     if reason and reason.fatal and _precedes(reason, errors) and _all_came_of(reason, errors):
         return reason
@@ -297,6 +299,12 @@ def _was_only_tried(reason: Event, last: Event) -> bool:
         return not re.search(_WRAPS_AN_IMPORT, last.text)
     first, second = (re.match(_HAS_A_STATUS, each.text) for each in (reason, last))
     return bool(first and second and first[1] == second[1] and first[2] != second[2])
+
+
+def _was_only_printed(reason: Event, last: Event) -> bool:
+    """A script's tool may word a complaint as an exception, and the next program dies of its own."""
+    is_its_own = last.handling == "uncaught" and last.begins and not _is_quoted_in(last, [reason])
+    return bool(is_its_own) and not reason.suspects and only_looks_like_an_exception(reason)
 
 
 def _was_cut_off(event: Event) -> bool:

@@ -74,7 +74,9 @@ def _that_stand(run: Run, course: Course, asides: list[Note]) -> list[Chain]:
     asides += notes
     run.events += (each for each in results if isinstance(each, Event))
     run.outlived_errors = bool(notes)
-    return [each for each in results if isinstance(each, Chain)]
+    standing = [each for each in results if isinstance(each, Chain)]
+    has_failed = any(each.root.role != "warning" for each in standing)
+    return standing if has_failed else [*survival.cut_short(run, course), *standing]
 
 
 def _in_order_of_importance(found: Sequence[Chain]) -> list[Chain]:

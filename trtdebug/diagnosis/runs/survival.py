@@ -11,8 +11,8 @@ from trtdebug.catalog.findings import say
 from trtdebug.catalog.versions import parse_version
 from trtdebug.diagnosis.runs.chains import (
     Chain,
+    Run,
     concerns_us,
-    ended_a_cell,
     has_a_fallback,
     is_a_cancellation,
     is_an_optional_step,
@@ -20,6 +20,7 @@ from trtdebug.diagnosis.runs.chains import (
     is_only_stray,
     is_sticky,
     names_its_cause,
+    only_looks_like_an_exception,
     suspected,
 )
 from trtdebug.diagnosis.runs.course import Course, lines_of
@@ -36,7 +37,6 @@ _REPEATS_OF_A_HABIT = 20  # more than the ranks of one machine, which each repor
 _FEW_TENSORS = 20
 _ONLY_ASKS = r"&&&& FAILED .*# \S*trtexec(?:\.exe)?(?: +--version)? *$"  # it has no such option
 _LACKS_A_COMMAND = r"(?:nvcc|trtexec): (?:(?:command )?not found|No such file)|'nvcc' is not recognized"
-_FRAME = 'File "'
 _SHORT_OF_MEMORY = (cause_ids.GPU_OUT_OF_MEMORY, cause_ids.HOST_OUT_OF_MEMORY)
 # A program that goes on without one of these packages still runs on the GPU.
 _OPTIONAL = ("triton", "flash_attn", "sageattention", "xformers", "pynvml", "onnx_graphsurgeon")
@@ -67,6 +67,15 @@ def weigh(chain: Chain, course: Course) -> Iterator[Chain | Note | Event]:
         if any(_may_have_lost_work(event, chain) for event in chain.events):
             key = "run.script-passed" if course.exited_with_0 else "run.outlived"
             yield Event("doubt", say(key, line=root.line), file=root.file, line=root.line)
+
+
+def cut_short(run: Run, course: Course) -> Iterator[Chain]:
+    """A server runs until it is stopped. Any other job that the scheduler cancels has not done its work."""
+    for stop in run.with_role("stop"):
+        last = max(lines_of(stop), default=0)
+        was_done = course.was_up(last) or course.served(before=last) or course.succeeded(0)
+        if stop.suspects and not was_done and not course.worked(last):
+            yield Chain(run, [stop._replace(role="stray", fatal=True)])
 
 
 def _note(key: str, event: Event) -> Note:
@@ -104,18 +113,12 @@ def _can_be_outlived(event: Event, chain: Chain, course: Course) -> bool:
         # A script's status is its last command's, and a worker's death does not change Python's.
         return event.role == "stray" or (_is_python(chain) and event.handling != "ended-a-worker")
     if event.fatal and event.role == "stray" and event.handling != "caught":
-        return event.handling == "ended-a-worker" or _only_looks_like_an_exception(event)
+        return event.handling == "ended-a-worker" or only_looks_like_an_exception(event)
     if event.fatal:
         return event.handling == "caught"
     if event.role == "stray" or has_a_fallback(event) or cause_ids.TEARDOWN_ORDER in suspected(event)[:1]:
         return True
     return not names_its_cause(event) and all(code.family == "tensorrt" for code in event.codes)
-
-
-def _only_looks_like_an_exception(event: Event) -> bool:
-    """With no traceback, a tool or a handler printed it, and Python did not die of it."""
-    has_frames = event.begins or any(_FRAME in line.text for line in event.excerpt)
-    return is_exception(event.text) and not (has_frames or concerns_us(event) or ended_a_cell(event))
 
 
 def _went_on(chain: Chain, course: Course) -> bool:
