@@ -98,5 +98,7 @@ int main(int count, char **words) {
     cudaError_t status = cudaDeviceSynchronize();
     if (status)
         fprintf(stderr, "CUDA error: %s\n", cudaGetErrorString(status));
+    if (iterations) // TensorRT-RTX compiles in the background, and would crash the exit
+        delete context, delete engine, delete runtime;
     return status != cudaSuccess;
 }

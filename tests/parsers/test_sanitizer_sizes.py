@@ -38,3 +38,14 @@ def test_otherwise_the_buffer_is_too_small_and_the_batch_is_listed(allocated, ru
 def test_the_need_is_not_stated_from_a_part_of_the_overrun():
     assert "needed" not in overrun(1, 8, summary="900 errors were not printed").details
     assert "needed" not in overrun(127, 128).details  # ends at 2,560, where the next allocation begins
+
+
+def test_a_second_block_with_no_mask_is_not_a_missing_row():
+    log = (
+        "========= Invalid __global__ read of size 16 bytes\n"
+        "=========     at scale+0x90\n"
+        "=========     by thread (119,0,0) in block (1,0,0)\n"
+        f"=========     Access to {BASE + 6000:#x} is out of bounds\n"
+        f"=========     and is 1 bytes after the nearest allocation at {BASE:#x} of size 6,000 bytes\n"
+    )
+    assert trtdebug.diagnose(text=log).incidents[0].causes[0].id == "kernel-out-of-bounds"

@@ -105,7 +105,8 @@ def _past_the_end(seen: BadAccess, offset: int, verb: str) -> tuple[Suspect, ...
     if len(blocks) == 1 and thread:
         block = blocks[0]
         row, remainder = divmod(offset - thread[0] * seen.size, block)
-        if offset // size == block and (remainder or not row or size % row):
+        # Within one size past the end, that cannot be told from a last block with no check of its bounds.
+        if 1 < block == offset // size and (remainder or not row or size % row):
             row, remainder = size, 0  # each thread of the block loops over its row
         if row > 0 and not remainder:
             rows, spare = divmod(size, row)
