@@ -104,3 +104,16 @@ def test_a_tools_complaint_is_not_the_reason_for_the_next_programs_exception():
         "IndexError: too many indices for tensor of dimension 4\n"
     )
     assert incidents(log)[0].root.line == 5
+
+
+@pytest.mark.parametrize(("ranks", "line"), [(("", ""), 408), (("[rank0]: ", "[rank1]: "), 204)])
+def test_the_same_death_after_more_work_is_the_latest_attempts_unless_ranks_differ(ranks, line):
+    work = "".join(f"step {step}: loss 0.{step}\n" for step in range(200))
+    death = (
+        "Traceback (most recent call last):",
+        '  File "a.py", line 9, in <module>',
+        "    go()",
+        "KeyError: 'id'",
+    )
+    log = "".join(work + "".join(f"{rank}{each}\n" for each in death) for rank in ranks)
+    assert [each.root.line for each in incidents(log)] == [line]

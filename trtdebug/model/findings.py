@@ -100,6 +100,15 @@ class Event(NamedTuple):
     handling: Handling = "unknown"
     begins: int | None = None  # the first line of its traceback
     script: str = ""  # the file at the top of its traceback
+    comeback: "Comeback | None" = None
+
+
+class Comeback(NamedTuple):
+    """The latest time that a repeated error came again after a long pause, perhaps in another attempt."""
+
+    paused_on: int  # the line of the repeat before it
+    earlier_repeats: int
+    event: Event
 
 
 def observed(seen: Observation | Probed, speaker: Speaker = "program") -> Event:

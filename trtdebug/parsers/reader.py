@@ -14,7 +14,7 @@ from trtdebug.logs.passage import LINES_AFTER, LINES_BEFORE, Passage
 from trtdebug.logs.scan import MOST_LINES_READ, Alone, Bulk, Repeats, Scan, Stamps
 from trtdebug.logs.sources import Source
 from trtdebug.logs.wrapping import starts_a_record
-from trtdebug.model import FAILURES, Event, Fact, Finding, Line, LogInfo, Note
+from trtdebug.model import FAILURES, Comeback, Event, Fact, Finding, Line, LogInfo, Note
 from trtdebug.observations import NULL_PAGE, BadAccess, GpuException, Hazard, Started, XidReport
 from trtdebug.parsers.base import Parser
 from trtdebug.parsers.dialects import stacks
@@ -27,6 +27,7 @@ from trtdebug.parsers.triggers import GPU_FAILURES, Triggers
 
 _EXCERPT_LINES_AFTER = 6
 _EXCERPT_WIDTH = 500
+_LINES_OF_A_PAUSE = 100
 _MOST_EVENTS = 1000  # the first of them, and as many of the latest
 _NO_TROUBLE = ("harmless", "start", "success", "progress", "divider")
 _GLIMPSED = (*FAILURES, "warning", "start", "stop")
@@ -235,11 +236,23 @@ class _Reader:
             finding = finding._replace(quoted=True)
         key = self._run, _kind_of(finding)
         self._note_its_line(key, passage, index)
-        if self._repeat(key, 1, number):
+        events = self._events if key in self._events or len(self._events) < _MOST_EVENTS else self._latest
+        if known := events.get(key):
+            paused_on = known.last_line or known.line or 0
+            is_back = number - paused_on > _LINES_OF_A_PAUSE and known.role in FAILURES
+            if is_back and known.repeats < READINGS_OF_A_SHAPE:  # later repeats may only be counted
+                comeback = Comeback(paused_on, known.repeats, self._in_its_place(finding, passage, index))
+                events[key] = known._replace(comeback=comeback)
+            self._repeat(key, 1, number)
             return
+        events[key] = self._in_its_place(finding, passage, index)
+        if events is self._latest:
+            self._make_room_for(key, finding)
+
+    def _in_its_place(self, finding: Event, passage: Passage, index: int) -> Event:
+        """Return the event with its line, and with what the lines around it show."""
         after = LINES_AFTER if finding.role == "success" else _EXCERPT_LINES_AFTER  # they may undo it
         nearby = slice(max(index - LINES_BEFORE, 0), index + after + 1)
-        events = self._events if len(self._events) < _MOST_EVENTS else self._latest
         if finding.speaker == "sanitizer":
             finding = finding._replace(stack=stacks.from_sanitizer(passage.lines[index + 1 :][:LINES_AFTER]))
         elif finding.speaker == "program" and speakers.is_from_the_kernel(
@@ -250,17 +263,15 @@ class _Reader:
             finding = self._surroundings.with_its_traceback(finding, passage, index)
         if finding.role in _GLIMPSED:
             self._surroundings.keep_around(passage, index)
-        events[key] = finding._replace(
+        return finding._replace(
             file=self._file,
-            line=finding.line or number,
+            line=finding.line or passage.numbers[index],
             text=finding.text or unrecognised.with_its_reason(passage.lines, index),
             stamp=passage.stamps[index],
             excerpt=tuple(
                 map(Line, passage.numbers[nearby], [line[:_EXCERPT_WIDTH] for line in passage.lines[nearby]])
             ),
         )
-        if events is self._latest:
-            self._make_room_for(key, finding)
 
     def _note_its_line(self, key: Hashable, passage: Passage, index: int) -> None:
         if len(self._key_of_line) < 4 * MOST_LINES_READ:

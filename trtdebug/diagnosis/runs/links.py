@@ -23,6 +23,7 @@ from trtdebug.diagnosis.runs.chains import (
 )
 from trtdebug.diagnosis.runs.course import Course, lines_of
 from trtdebug.diagnosis.runs.origin import origin, seconds_between
+from trtdebug.diagnosis.runs.restarts import by_attempt
 from trtdebug.model import FAILURES, Event
 from trtdebug.observations import NULL_PAGE, BadAccess, GpuException, Hazard
 from trtdebug.parsers.text.unrecognised import is_a_banner, is_exception, is_from_a_compiler
@@ -51,6 +52,7 @@ def chains(run: Run, course: Course) -> Iterator[Chain]:
     """Yield the run's failures, each traced back to its first error, and then its warnings."""
     failures = [each for each in run.events if each.role in FAILURES or _is_a_failed_step(each, course)]
     failures = [event for event in failures if not event.quoted] or failures
+    failures = by_attempt(failures, course)
     kills = course.lines_with("kill")
     groups: list[list[Event]] = []
     for event in failures:
