@@ -117,3 +117,27 @@ def test_the_same_death_after_more_work_is_the_latest_attempts_unless_ranks_diff
     )
     log = "".join(work + "".join(f"{rank}{each}\n" for each in death) for rank in ranks)
     assert [each.root.line for each in incidents(log)] == [line]
+
+
+def test_make_gives_up_for_the_compilers_error_however_many_notes_follow_it():
+    notes = "/usr/include/ostream:108:7: note: candidate: operator<<\n" * 400
+    assert [each.root.line for each in incidents(f"a.cpp:5:4: error: no match for call\n{notes}{MAKE}")] == [
+        1
+    ]
+
+
+@pytest.mark.parametrize(
+    ("error", "is_the_programs"),
+    [
+        ("a.cu:1:10: fatal error: cuda_zip.h: No such file or directory", True),
+        ("a.cpp:(.text+0x17): undefined reference to `cuda_zip::pack(int)'", True),
+        ("a.cu:1:10: fatal error: cuda_runtime.h: No such file or directory", False),
+        ("a.cpp:(.text+0x17): undefined reference to `cudaMalloc'", False),
+    ],
+)
+def test_a_projects_own_names_may_begin_with_cuda(error, is_the_programs):
+    assert (incidents(error)[0].causes[0].id == "not-gpu") == is_the_programs
+
+
+def test_a_crash_on_the_way_out_comes_of_the_exception_before_it():
+    assert incidents("ValueError: no such simulator\npure virtual method called\n")[0].root.line == 1

@@ -39,6 +39,8 @@ _ONE_KERNEL_REPORT_SECONDS = 60
 _AFTER_A_DEATH = (cause_ids.TEARDOWN_ORDER, cause_ids.COLLECTIVE_TIMEOUT)
 _UNKNOWN = ("stray", "doubt")
 _ABOUT_A_VALUE = r"(?:Value|Index|Key|Type|Attribute)Error"  # not how a parent reports a failed child
+_OF_MAKE = r"g?make\S*: \*\*\* "
+_CRASHES = r"pure virtual method|malloc|double free|corrupted "
 _ENDS_A_BUILD = r"^g?make: \*\*\* |ninja: build stopped|subprocess\.CalledProcessError"
 _ABORTS = r"(?i)abort|terminate called"
 _CLEANS_UP = r"(?i)~\w|free|dealloc|destroy"
@@ -235,7 +237,10 @@ def _is_another_run(event: Event, group: list[Event], gap: int) -> bool:
 
 def _is_of_the_same_build(event: Event, group: list[Event]) -> bool:
     """A compiler goes on after an error, past any number of warnings, and the later ones often come of it."""
-    if event.role != "stray" or not (is_from_a_compiler(event.text) and is_from_a_compiler(group[0].text)):
+    is_of_a_build = (
+        is_from_a_compiler(event.text) if event.role == "stray" else re.match(_OF_MAKE, event.text)
+    )
+    if not (is_of_a_build and is_from_a_compiler(group[0].text)):
         return False
     since = range(group[0].line or 0, event.line or 0)
     lines = (line.text for each in group for line in each.excerpt if line.number in since)
@@ -261,6 +266,7 @@ def _comes_after_a_death(event: Event) -> bool:
         event.role == "consequence"
         or any(cause in _AFTER_A_DEATH for cause in suspected(event)[:1])
         or any(code.family == "signal" and code.symbol != "SIGKILL" for code in event.codes)
+        or bool(re.match(_CRASHES, event.text))
         or bool(re.search(_CLEANS_UP, event.details.get("call", "")))
     )
 
