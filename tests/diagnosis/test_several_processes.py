@@ -141,3 +141,9 @@ def test_a_projects_own_names_may_begin_with_cuda(error, is_the_programs):
 
 def test_a_crash_on_the_way_out_comes_of_the_exception_before_it():
     assert incidents("ValueError: no such simulator\npure virtual method called\n")[0].root.line == 1
+
+
+@pytest.mark.parametrize(("value", "count"), [("false", 0), ('"CUDA error: out of memory"', 1)])
+def test_a_field_named_error_counts_by_its_value(value, count):
+    records = ':::LOG {"key": "step", "is_error": false}\n' * 5000
+    assert len(incidents(f'{records}:::LOG {{"error": {value}}}\n{records}')) == count

@@ -47,7 +47,7 @@ _CLEANS_UP = r"(?i)~\w|free|dealloc|destroy"
 _CLOSED_CHANNEL = r"(?:EOF|BrokenPipe|ConnectionReset)Error|(?:handle|Queue .*) is closed|on closed file"
 _WRAPS_AN_IMPORT = r"(?i)import|install|module|RuntimeError"
 _HAS_A_STATUS = r"([\w.]+: \D{0,20})(\d+)"
-_NAMES_AN_EXCEPTION = r"\w(?:Error|Exception): \S"
+_NAMES_AN_EXCEPTION = r"E(?<=\wE)(?:rror|xception): \S"  # a letter first makes the search quick
 
 
 def chains(run: Run, course: Course) -> Iterator[Chain]:

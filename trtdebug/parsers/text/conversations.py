@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
 
 from trtdebug.logs.cleaning import FENCE_STAMP
@@ -67,10 +68,10 @@ def _is_in_an_open_text(passage: Passage, index: int, above: range) -> bool:
     if re.search(r"\b(?:ERROR|FATAL)\b", passage.lines[index][:40]):
         above = range(index - 1, passage.numbers.index(passage.numbers[index]) - 1, -1)
     said: list[str] = []
-    may_open = re.search(f"{_BEFORE_A_TEXT}[\"']", "\n".join(passage.lines[above.stop + 1 : index]))  # quick
+    may_open = any(map(_opening_of, passage.lines[above.stop + 1 : index]))
     for line in filter(None, map(passage.lines.__getitem__, above)):
         said.insert(0, line)
-        if opening := may_open and re.search(_OPENS_A_TURN, line):
+        if opening := _opening_of(line):
             is_still_open = re.match(_OPENS_A_TURN, " ".join(said)[opening.start() :])
             is_closed_later = opening[0][-1] in "".join(passage.lines[index : index + LINES_AFTER])
             return bool(is_still_open and is_closed_later) and not _reports_a_failure(line, opening)
@@ -79,6 +80,12 @@ def _is_in_an_open_text(passage: Passage, index: int, above: range) -> bool:
         if not may_open or re.search(_A_RECORD, line):
             break
     return False
+
+
+@lru_cache(maxsize=2 * LINES_BEFORE)  # each line stands above many others
+def _opening_of(line: str) -> re.Match[str] | None:
+    may_open = ("'" in line or '"' in line) and re.search(f"{_BEFORE_A_TEXT}[\"']", line)  # quick
+    return re.search(_OPENS_A_TURN, line) if may_open else None
 
 
 def _reports_a_failure(line: str, label: re.Match[str]) -> bool:

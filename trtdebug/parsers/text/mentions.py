@@ -63,6 +63,16 @@ _LABEL_OF_A_TEXT = (
     r"|(?:search|look|grepp|check|scann|wait)ing (?:\w+ ){0,3}for))"
     r"""['"]? ?[:=]? ?\[?"""
 )
+_WORDS_OF_A_LABEL: tuple[str, ...] = (
+    "prompt",
+    "question",
+    "content",
+    "query",
+    "instruction",
+    "completion",
+    "generated",
+)
+_WORDS_OF_A_LABEL += ("title", "pattern", "text", "answer", "_reason", " for")  # a far quicker search
 _SOMEONES_TEXT = rf"""{_LABEL_OF_A_TEXT}(?:{STRING}|["'].*)"""
 _OPENS_SOMEONES_TEXT = rf"""\b(?i:prompts?|question|generated.text)['"]? ?[:=] ?\[?(?!{STRING})["']"""
 _ADVICE = (
@@ -123,7 +133,11 @@ def own_words(lines: Sequence[str], index: int) -> str:
         line = re.sub(_NAME_OF_A_FILE, "", line)
     if ".py::" in line:
         line = re.sub(_TEST_ID, "test", line)
-    return re.sub(_SOMEONES_TEXT, "", line) if "'" in line or '"' in line else line
+    return re.sub(_SOMEONES_TEXT, "", line) if _may_hold_someones_text(line) else line
+
+
+def _may_hold_someones_text(line: str) -> bool:
+    return ("'" in line or '"' in line) and any(map(line.lower().__contains__, _WORDS_OF_A_LABEL))
 
 
 def is_a_frame(lines: Sequence[str], index: int) -> bool:

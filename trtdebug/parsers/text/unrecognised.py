@@ -136,7 +136,7 @@ def is_a_gpu_failure(line: str) -> bool:
 
 def is_from_a_compiler(line: str) -> bool:
     """Tell whether a compiler or a linker refuses some code in `line`."""
-    return bool(re.search(_FROM_A_COMPILER, line))
+    return ("error" in line or "undefined" in line) and bool(re.search(_FROM_A_COMPILER, line))
 
 
 def with_its_reason(lines: Sequence[str], index: int) -> str:
