@@ -413,6 +413,6 @@ UNEXPECTED(cuDevicePrimaryCtxRelease_v2) UNEXPECTED(cuDevicePrimaryCtxRetain) UN
 UNEXPECTED(cuKernelGetParamInfo)
     // clang-format on
 
-void *reserve_block(void *wanted, int rights) {
+    void *reserve_block(void *wanted, int rights) {
     return mmap(wanted, 16 * CHUNK, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
