@@ -151,6 +151,10 @@ int cuMemAlloc_v2(Address *made, size_t size) {
     return status(0);
 }
 
+void *reserve_block(void *wanted, int rights) {
+    return mmap(wanted, 16 * CHUNK, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 int buffers_made(void) {
     return allocations;
 }
@@ -412,7 +416,3 @@ UNEXPECTED(cuDeviceCanAccessPeer) UNEXPECTED(cuDevicePrimaryCtxGetState)
 UNEXPECTED(cuDevicePrimaryCtxRelease_v2) UNEXPECTED(cuDevicePrimaryCtxRetain) UNEXPECTED(cuKernelGetName)
 UNEXPECTED(cuKernelGetParamInfo)
     // clang-format on
-
-    void *reserve_block(void *wanted, int rights) {
-    return mmap(wanted, 16 * CHUNK, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
