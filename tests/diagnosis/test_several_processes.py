@@ -147,3 +147,7 @@ def test_a_crash_on_the_way_out_comes_of_the_exception_before_it():
 def test_a_field_named_error_counts_by_its_value(value, count):
     records = ':::LOG {"key": "step", "is_error": false}\n' * 5000
     assert len(incidents(f'{records}:::LOG {{"error": {value}}}\n{records}')) == count
+
+
+def test_another_programs_exclamation_mark_does_not_excuse_a_gpu_error():
+    assert trtdebug.diagnose(text="[!] CUDA error: out of memory\n" + "details\n" * 9).verdict == "fault"

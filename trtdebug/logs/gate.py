@@ -15,7 +15,7 @@ _COLOUR_INSIDE_PHRASE = r"[a-z] ?\x1b\[[0-9;]*m(?:\x1b\[[0-9;]*[mK])* ?[a-z]"
 # In a layer's name, a path or a compiler's option, "error" may stand on every line and report nothing.
 _ERROR_AS_A_WORD = (
     r"(?m-i)(?:^-?|[^W-]|[^o]-|[^n]o-)error(?:$|[^\n_/.\"-]|[_/.-](?:$|[^\w\n]))",  # not -Werror, -Wno-error
-    r'(?m-i)error"(?:$|[^:\n]|: ?$|:[^ f\n]|: [^f\n])',  # not "is_error": false
+    r'(?m-i)error"(?:$|[^:\n]|: ?$|:[^ f\n]|: [^f\n]|: ?fa?(?:$|[^al])|: ?fl)',  # not "is_error": false
     r"(?-i)Error|ERROR",
     r"error_t\b|error[_/.-][\w./-]*(?: ?[:=]|[(\"'\\\x1b])",  # a field, or the place in a message
     r"(?:NVRM|nvgpu|nvidia-uvm|nvidia-modeset): [^\n]*error",

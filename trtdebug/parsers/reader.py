@@ -201,6 +201,8 @@ class _Reader:
             event = self._match_with_next(passage, index) or event
         if event and event.role in FAILURES and unrecognised.is_only_a_warning(event, passage, index):
             event = event._replace(handling="warned", fatal=False)
+        elif event and event.role in FAILURES:
+            event = unrecognised.by_its_exclamation(event, passage, index)
         if event and _is_everyday_talk(event, line) and mentions.explains(line):
             return None
         if event and event.role != "harmless" and mentions.is_prose(line):

@@ -23,8 +23,8 @@ _NOT_WORK = r"error|fail|^wandb:|^=====|^\s*(?:frame \d|file )|0x|\w=\w+[,)]"
 _SERVED = r'HTTP/[\d.]+" 20\d|\| 200 \|'
 _LINES_OF_CALM = 5
 _INFORMS = r"\bINFO\b|\[(?:I|info)\]"
-_BEGINS_A_BUILD = r"(?i)building (?:\w+ ){0,2}engine|timing cache in use"
-_ENDS_A_BUILD = r"(?i)engine (?:generation completed|built)"
+_BEGINS_AN_ENGINE = r"(?i)building (?:\w+ ){0,2}engine|timing cache in use"
+_ENDS_AN_ENGINE = r"(?i)engine (?:generation completed|built)"
 _WINDS_UP = r"(?i)error|fail|shut|clean|stop|exit|clos|finish|releas|destroy|unload|terminat|kill|abort"
 
 
@@ -93,7 +93,7 @@ class Course:
         phases = self._run.with_role("context")
         begins, ends = (
             max((max(lines_of(each)) for each in phases if re.search(words, each.text)), default=0)
-            for words in (_BEGINS_A_BUILD, _ENDS_A_BUILD)
+            for words in (_BEGINS_AN_ENGINE, _ENDS_AN_ENGINE)
         )
         return after < begins < ends
 

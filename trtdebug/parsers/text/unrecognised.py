@@ -39,8 +39,9 @@ _EXCEPTION = r"\s*(?:[a-z_][\w.]*\.)?(?:_?[A-Z]\w*)?(?:Error|Exception)(?:: |:?$
 # Each choice starts with a letter, which makes the search many times as fast.
 _ENDS_THE_PROCESS = (
     r"F(?<!\SF)\d{4} \d\d:|F(?:(?<=^F)|(?<=: F)) \S+:\d+\] |Check failed: |Assertion .{1,400}['`] failed"
-    r"|\[(?<!\S.)!\] (?=[A-Z])|Fatal Python error|panicked at|Exception in thread \"(?<=^.{21})"
+    r"|Fatal Python error|panicked at|Exception in thread \"(?<=^.{21})"
 )
+_EXCLAIMS = r"(?:^|\s)\[!\] [A-Z]"
 _ERROR_LEVEL = (
     r"^\W{0,3}(?:ERROR|FATAL|Error|error|Fatal error)\b[^\w\s]{0,3}[:\]]|\[(?:E|F|ERROR|FATAL|error|fatal)\]"
     r"|\[[\d:. -]+ERROR\]|(?:^|\s)E\d{4} \d\d:|(?:^|: )E \S+:\d+\] |\[E:"
@@ -48,7 +49,7 @@ _ERROR_LEVEL = (
     r"|: (?:fatal )?error(?: [A-Z]+\d+)? ?: |^(?:ERROR|FATAL| *CMake Error)[ /:]|\bERROR/\w"
     r"|[Aa]ssertion failed|: undefined reference to "
     r"|^(?:nvcc|ptxas|nvlink|fatbinary|cicc) (?:fatal|error) +: |:\d+: fatal error$"
-    r"|Error response from daemon: "
+    rf"|Error response from daemon: |{_EXCLAIMS}"
     r"|^!!! Exception during processing ?!!! \S|^Non-zero status code returned "
     r"|(?:^|: )(?:Invalid argument|Internal|Not found|Unavailable|[A-Z_]*(?:ARGUMENT|INTERNAL|UNAVAILABLE)): "
 )
@@ -161,8 +162,6 @@ def is_only_a_warning(event: Event, passage: Passage, index: int) -> bool:
     head = passage.lines[index][:300]
     if is_exception(head) or "NCCL WARN" in head:
         return False
-    if "[!] " in head[:40]:  # Polygraphy's mark for the reason that it stops is another's for a warning
-        return not any(re.match(_OF_POLYGRAPHY, line) for line in passage.around(index).lines)
     level = re.search(_LEVEL, head)
     if (level and level.lastindex) or re.search(_TRIES_AGAIN, said.lower()):
         return True
@@ -178,6 +177,16 @@ def is_only_a_warning(event: Event, passage: Passage, index: int) -> bool:
     ):
         return True
     return is_a_banner(head) or _GOES_ON_WITHOUT_A_GPU in head or _is_quoted_by_a_warning(passage, index)
+
+
+def by_its_exclamation(event: Event, passage: Passage, index: int) -> Event:
+    """With `[!]` Polygraphy gives the reason that it stops. Other programs mark any remark so."""
+    head = passage.lines[index][:45]
+    if "[!] " not in head or not re.search(_EXCLAIMS, head):
+        return event
+    if any(re.match(_OF_POLYGRAPHY, line) for line in passage.around(index).lines):
+        return event._replace(fatal=True)
+    return event._replace(handling="warned") if event.role == "stray" and not event.suspects else event
 
 
 def _is_quoted_by_a_warning(passage: Passage, index: int) -> bool:
